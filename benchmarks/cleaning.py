@@ -20,14 +20,14 @@ from benchmarks.support.harness import (
 )
 from sievework.cleaning.api import prepare
 from sievework.cleaning.checks.suite import check_clean_dataset
-from sievework.cleaning.settings import CheckSettings, CleaningSettings
 from sievework.cleaning.steps import CleanDataset, clean_raw_dataset
 from sievework.execution.executor import Executor, count_rows, write_parquet
 from sievework.execution.session import start_session
 from sievework.reading.api import open_source
-from sievework.reading.settings import ReadingSettings
 from sievework.reading.steps import RawDataset, read_raw_dataset
 from sievework.settings import Source
+from sievework.settings.cleaning import CheckSettings, CleaningSettings
+from sievework.settings.reading import ReadingSettings
 from sievework.utils.storage_path import StoragePath
 
 ROW_COUNTS = (500_000, 5_000_000)

@@ -22,7 +22,7 @@ from sievework import learn_network
 from sievework.cleaning.api import prepare
 from sievework.network.api import learn_from_dataset
 from sievework.network.scoring.cache import ScoreCache
-from sievework.network.settings import NetworkSettings
+from sievework.settings.network import NetworkSettings
 from tests.support.network_samples import BEST_PEER_BIC, NetworkSample
 from tests.support.redis_server import run_redis_server
 

@@ -15,7 +15,7 @@ from sievework.dataset import ENCODED_SCHEMA, Dataset
 from sievework.execution.executor import generate_rows, to_spark_frame
 from sievework.network.api import learn_from_dataset
 from sievework.network.scoring.cache import ScoreCache
-from sievework.network.settings import NetworkSettings
+from sievework.settings.network import NetworkSettings
 from tests.support.network_samples import NetworkSample, load_reference_tool
 
 ROW_GROUP_SIZE = 250_000

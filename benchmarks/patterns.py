@@ -248,8 +248,8 @@ def bench_against_mllib() -> Table:
     from sievework.execution.executor import Executor, write_parquet
     from sievework.execution.session import start_session
     from sievework.patterns.data.fimi import read_fimi
-    from sievework.patterns.settings import PatternSettings, RuleSettings
     from sievework.patterns.steps import mine_frequent_itemsets
+    from sievework.settings.patterns import PatternSettings, RuleSettings
     from sievework.utils.storage_path import StoragePath
 
     spark, rows = start_session(), []

@@ -11,8 +11,8 @@ import pyarrow.csv
 
 from benchmarks.support.harness import Table, create_temporary_directory, run_isolated, time_call
 from sievework.reading.api import open_source
-from sievework.reading.settings import ReadingSettings
 from sievework.settings import Source
+from sievework.settings.reading import ReadingSettings
 
 TALL_ROW_COUNT = 5_000_000
 

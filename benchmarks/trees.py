@@ -20,8 +20,8 @@ from sievework.cleaning.api import prepare
 from sievework.dataset import Dataset
 from sievework.execution.executor import Executor
 from sievework.execution.session import start_session
+from sievework.settings.trees import TreeSettings
 from sievework.trees.scores import CRITERIA, NO_DIFFERENCE
-from sievework.trees.settings import TreeSettings
 from sievework.trees.steps import compare_split_criteria, run_criterion_study
 
 DEFAULTS = TreeSettings()
@@ -155,7 +155,7 @@ def bench_study() -> Table:
     )
     table = study.table.drop_columns(["depth", "metric"]).to_pandas()
     table[[*CRITERIA, "difference", "gain_per_doubling"]] *= 100
-    return Table(table.to_dict("records"), " ".join(study.findings))
+    return Table(table.to_dict("records"), " ".join(study.messages))
 
 
 def _summarize_comparison(features: pd.DataFrame, label: pd.Series) -> dict[str, Any]:

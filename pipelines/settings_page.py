@@ -8,7 +8,7 @@ from sievework.settings import Settings
 
 _INTRODUCTION = """# Settings
 
-<!-- Written by `make reference-pages` from sievework/settings.py. -->
+<!-- Written by `make reference-pages` from sievework/settings/ -->
 
 Give a setting as `--set significance.alpha=0.01`, in the UI's `add_dataset` and `configure_dataset` jobs, or in
 the data set's file, `datasets/NAME.yaml`. An unknown key or a value out of range is an error.

@@ -15,8 +15,8 @@ from sievework.reading.io.cache import hash_values
 from sievework.reading.io.files import InputFile
 from sievework.reading.io.fingerprint import fingerprint_source
 from sievework.reading.io.locations import parse_uci_id
-from sievework.reading.settings import ReadingSettings
 from sievework.settings import Source
+from sievework.settings.reading import ReadingSettings
 from sievework.utils.storage_path import StoragePath
 
 if TYPE_CHECKING:

@@ -15,7 +15,7 @@ class Presentation:
 
     tables: Mapping[str, Rows] = field(default_factory=dict)  # published as KEY.parquet; the main table is first
     summary: Mapping[str, Any] = field(default_factory=dict)  # strict JSON, merged into the stage's section
-    findings: Sequence[str] = ()  # sentences
+    messages: Sequence[str] = ()  # sentences
     charts: Mapping[str, str] = field(default_factory=dict)  # SVG, published as KEY.svg
     files: Mapping[str, bytes] = field(default_factory=dict)  # published under these relative paths
     metadata: Mapping[str, Any] = field(default_factory=dict)  # for the UI: numbers, strings and lists of flat dicts

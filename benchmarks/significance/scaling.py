@@ -13,8 +13,8 @@ from sievework import find_significant
 from sievework.execution.executor import Executor
 from sievework.execution.session import start_session
 from sievework.patterns.data.fimi import read_fimi
-from sievework.patterns.settings import PatternSettings
 from sievework.patterns.steps import mine_closed_patterns
+from sievework.settings.patterns import PatternSettings
 from sievework.significance.permutation.label_permutations import PermutationOptions
 from sievework.significance.permutation.labeled_transactions import attach_labels
 from sievework.significance.permutation.partitioning import (

@@ -31,7 +31,7 @@ def run_command(deployment: Deployment, request: DatasetRequest, stages: Sequenc
         console.echo("  Nothing has changed: the results are up to date.", err=True)
     directory = deployment.home.results / name
     summary = read_summary(directory)
-    console.show_findings(summary, directory)
+    console.show_messages(summary, directory)
     require_checks_passed(summary)
 
 
@@ -59,7 +59,7 @@ def compare_results(deployment: Deployment) -> None:
     run_studies(deployment)
     if (summary := find_summary(deployment.home.results / STUDIES)) is None:
         raise InputError("No data set has results for complexity or trees yet. Run `sievework backfill` first.")
-    console.show_findings(summary, deployment.home.results / STUDIES)
+    console.show_messages(summary, deployment.home.results / STUDIES)
 
 
 def list_datasets(deployment: Deployment) -> None:

@@ -43,7 +43,7 @@ def show_progress(verbose: bool = False) -> Iterator[None]:
             logger.removeHandler(handler)
 
 
-def show_findings(summary: Mapping[str, Any], directory: Path) -> None:
+def show_messages(summary: Mapping[str, Any], directory: Path) -> None:
     for stage, title in STAGES.items():
         skipped = [f"Skipped. {reason}"] if (reason := summary["skipped"].get(stage)) else []
         if lines := summary["findings"].get(stage, []) + skipped:

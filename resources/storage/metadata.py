@@ -1,4 +1,4 @@
-"""A step's record as Dagster metadata: findings, figures, charts, a preview and the columns."""
+"""A step's record as Dagster metadata: messages, figures, charts, a preview and the columns."""
 
 import base64
 import json
@@ -34,7 +34,7 @@ def build_output_metadata(name: str, record: StepRecord, *, is_reused: bool) -> 
     if is_reused:
         metadata["reused"] = "Not computed again: the stored output already had the expected data version."
     # As text, not Markdown: users' names stay as they are, and long lines wrap.
-    metadata |= {f"finding {number}": line for number, line in enumerate(presentation.findings, 1)}
+    metadata |= {f"message {number}": line for number, line in enumerate(presentation.messages, 1)}
     scalars = {key: value for key, value in presentation.summary.items() if isinstance(value, str | int | float)}
     metadata |= to_metadata({**scalars, **presentation.metadata, "seconds": None if is_reused else record.seconds})
     for key, svg in presentation.charts.items():

@@ -6,7 +6,6 @@ from pyspark.sql import SparkSession
 
 from sievework.cleaning.cleaning_plan import CleaningPlan
 from sievework.cleaning.result import CleanDataset
-from sievework.cleaning.settings import MAX_STATES, CleaningSettings
 from sievework.cleaning.steps import clean_raw_dataset
 from sievework.dataset import Dataset
 from sievework.execution.executor import distribute_table
@@ -14,6 +13,7 @@ from sievework.frames.conversion import is_spark_frame
 from sievework.frames.labels import split_label
 from sievework.frames.raw_rows import get_executor, is_path, read_data, read_table
 from sievework.frames.typed_encoding import encode_typed_table
+from sievework.settings.cleaning import MAX_STATES, CleaningSettings
 from sievework.utils.formatting import format_count
 
 DEFAULT_SETTINGS = CleaningSettings(max_classes=MAX_STATES)
@@ -73,7 +73,7 @@ def load_dataset(
 
 
 def list_cleaning_notes(clean_dataset: CleanDataset) -> tuple[str, ...]:
-    """Unlike the stage's findings, these name every dropped column: a single stage has no `column_decisions`."""
+    """Unlike the stage's messages, these name every dropped column: a single stage has no `column_decisions`."""
     return _list_notes(
         clean_dataset.dataset, clean_dataset.plan, clean_dataset.unlabelled_row_count, clean_dataset.notes
     )

@@ -25,15 +25,15 @@ from sievework.cleaning.sampling_unit import (
     detect_unkeyed_dependence,
     require_dependence_columns,
 )
-from sievework.cleaning.settings import CleaningSettings
 from sievework.dataset import Dataset, Schema, to_encoded_batch
 from sievework.dependence.copies import append_copy_units, detect_copies
 from sievework.dependence.series import SampleSeries
-from sievework.dependence.settings import DependenceSettings
 from sievework.dependence.units import SamplingPlan, sample_units
 from sievework.errors import InputError
 from sievework.execution.executor import Executor, Rows, collect_table, is_local, select_columns
 from sievework.reading.schema import SourceLayout
+from sievework.settings.cleaning import CleaningSettings
+from sievework.settings.dependence import DependenceSettings
 from sievework.utils.formatting import quote_examples
 
 DEFAULT_DEPENDENCE = DependenceSettings()

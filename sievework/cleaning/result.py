@@ -1,4 +1,4 @@
-"""The result of cleaning, with its summary and findings."""
+"""The result of cleaning, with its summary and messages."""
 
 from collections import defaultdict
 from dataclasses import dataclass
@@ -49,7 +49,7 @@ class CleanDataset(StepResult):
         return Presentation(
             tables={"clean_dataset": self.typed_rows, "column_decisions": decisions},
             summary=self._build_summary(),
-            findings=self._list_findings(),
+            messages=self._list_messages(),
             metadata={"feature_count": len(self.dataset.schema.features)}
             | ({"decisions": decisions.to_pylist()} if decisions.num_rows else {}),
         )
@@ -75,7 +75,7 @@ class CleanDataset(StepResult):
             "unreadable_values": sum(column.unparsable_count for column in columns),
         }
 
-    def _list_findings(self) -> tuple[str, ...]:
+    def _list_messages(self) -> tuple[str, ...]:
         schema, label, columns = self.dataset.schema, self.plan.label, self.plan.columns
         contents = (
             format_count(len(schema.features), "feature") if columns else format_count(len(self.item_counts), "item")
@@ -83,18 +83,18 @@ class CleanDataset(StepResult):
         classes = f"{len(schema.classes):,} classes (label {label.name!r})" if label else "no label"
         if label and label.parser:
             classes = f"the numeric target {label.name!r}"
-        findings = [f"The clean data has {format_count(schema.row_count, 'row')}, {contents} and {classes}."]
-        findings += self.plan.sampling.describe(self.dataset.independent.schema.row_count)
+        messages = [f"The clean data has {format_count(schema.row_count, 'row')}, {contents} and {classes}."]
+        messages += self.plan.sampling.describe(self.dataset.independent.schema.row_count)
         names_by_reason = defaultdict(list)
         for column in columns:
             if column.drop_reason:
                 names_by_reason[column.drop_reason].append(column.name)
         if groups := [f"{quote_examples(names, 5)} ({reason})" for reason, names in names_by_reason.items()]:
-            findings.append(f"Dropped {'; '.join(groups)}.")
+            messages.append(f"Dropped {'; '.join(groups)}.")
         if self.unlabelled_row_count:
-            findings.append(f"Dropped {format_count(self.unlabelled_row_count, 'row')} without a label.")
+            messages.append(f"Dropped {format_count(self.unlabelled_row_count, 'row')} without a label.")
         if self.duplicate_row_count and not self.plan.sampling.has_copies:
-            findings.append(f"Kept {format_count(self.duplicate_row_count, 'duplicate row')}.")
-        findings += [f"Label: {note}" for note in label.notes] if label else []
+            messages.append(f"Kept {format_count(self.duplicate_row_count, 'duplicate row')}.")
+        messages += [f"Label: {note}" for note in label.notes] if label else []
         warnings = [f"Column {column.name!r}: {warning}" for column in columns for warning in column.warnings]
-        return (*findings, *self.notes, *warnings[:MAX_WARNINGS_SHOWN])
+        return (*messages, *self.notes, *warnings[:MAX_WARNINGS_SHOWN])

@@ -10,18 +10,18 @@ from sievework.cleaning.cleaning_plan import CleaningPlan, ColumnDecision
 from sievework.cleaning.encoding.features import OTHER
 from sievework.cleaning.encoding.rows import parse_column
 from sievework.cleaning.inference.column_decisions import describe_unknown_column
-from sievework.cleaning.settings import CleaningSettings
 from sievework.dataset import Schema
 from sievework.dependence import clusters
 from sievework.dependence.copies import detect_copies
 from sievework.dependence.series import SampleSeries
-from sievework.dependence.settings import DependenceSettings
 from sievework.dependence.subject_keys import MIN_SUBJECTS, find_subject_key, get_min_key_count
 from sievework.dependence.time_blocks import MIN_BLOCKS, MIN_DISTINCT_TIMES, is_time_column, plan_time_blocks
 from sievework.dependence.units import SamplingPlan, assign_key_units, select_representatives
 from sievework.errors import InputError
 from sievework.execution.executor import Rows
 from sievework.reading.schema import SourceLayout
+from sievework.settings.cleaning import CleaningSettings
+from sievework.settings.dependence import DependenceSettings
 
 MAX_TIME_COLUMNS = 5
 KEY_NOTE = "It identifies the subject of a row, so it defines the sampling unit."

@@ -11,11 +11,11 @@ from sievework.cleaning.encoding.common_item_filter import describe_excluded_ite
 from sievework.cleaning.encoding.items import encode_transactions
 from sievework.cleaning.encoding.stratified_items import AdjustedColumns
 from sievework.cleaning.result import CleanDataset, ItemSource
-from sievework.cleaning.settings import CleaningSettings
 from sievework.dataset import Transactions
-from sievework.dependence.settings import DependenceSettings
 from sievework.execution.executor import Executor, count_rows
 from sievework.reading.steps import RawDataset
+from sievework.settings.cleaning import CleaningSettings
+from sievework.settings.dependence import DependenceSettings
 from sievework.step_result import Presentation, StepResult
 
 __all__ = ["CleanDataset", "TransactionsResult", "build_transactions", "clean_raw_dataset"]
@@ -31,7 +31,7 @@ class TransactionsResult(StepResult):
         items = pa.table({"item": np.arange(len(names), dtype=np.int32), "name": names, "count": counts})
         return Presentation(
             tables={"transactions": self.transactions.rows, "items": items},
-            findings=describe_excluded_items(names, self.is_excluded),
+            messages=describe_excluded_items(names, self.is_excluded),
             metadata={"items": len(names), "items_per_row": int(counts.sum()) / self.transactions.row_count},
         )
 

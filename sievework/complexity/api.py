@@ -7,9 +7,9 @@ from pyspark.sql import SparkSession
 
 from sievework.cleaning.api import load_dataset
 from sievework.complexity.result import Complexity
-from sievework.complexity.settings import ComplexitySettings
 from sievework.complexity.steps import score_complexity
 from sievework.settings import Settings
+from sievework.settings.complexity import ComplexitySettings
 
 _DEFAULTS = ComplexitySettings()
 

@@ -24,11 +24,11 @@ from sievework.complexity.sample import (
     hash_points,
     select_candidates,
 )
-from sievework.complexity.settings import ComplexitySettings
 from sievework.complexity.unit_sampling import sample_dependent_rows
 from sievework.dataset import Dataset
 from sievework.errors import NotApplicable
 from sievework.execution.executor import Batches, Broadcast, broadcast_value, get_spark, get_worker_count
+from sievework.settings.complexity import ComplexitySettings
 
 ROWS_PER_RANGE = 1_000_000
 KEYS_PER_BATCH = 1_000_000  # each batch adds one row to the shuffle for each range

@@ -1,4 +1,4 @@
-"""The complexity measures of one data set, as a summary, a table and findings."""
+"""The complexity measures of one data set, as a summary, a table and messages."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -102,7 +102,7 @@ class Complexity(StepResult):
         return Presentation(
             tables={"complexity_scores": pa.table(self.table.to_dict("list"))},
             summary=self.summary | self.baselines,
-            findings=self.findings,
+            messages=self.findings,
             charts={"sorted_labels": draw_sorted_labels(self)},
         )
 

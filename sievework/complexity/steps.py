@@ -13,10 +13,10 @@ from sievework.complexity.measures.overlap import measure_overlap
 from sievework.complexity.passes import PassResults, run_passes
 from sievework.complexity.result import Complexity, MeasureValues, round_measures
 from sievework.complexity.sample import ComplexitySamples
-from sievework.complexity.settings import ComplexitySettings
 from sievework.complexity.study.eligibility import find_ineligible_datasets
 from sievework.dataset import Dataset
 from sievework.execution.executor import Executor
+from sievework.settings.complexity import ComplexitySettings
 from sievework.step_result import Presentation, StepResult
 from sievework.utils.small_dataset import collect_small_dataset
 
@@ -104,7 +104,7 @@ class ComplexityStudyResult(StepResult):
         return Presentation(
             tables={key: pa.Table.from_pandas(frame, preserve_index=False) for key, frame in frames.items()},
             summary=correlations.summary | {"left_out": dict(self.excluded_datasets)},
-            findings=(*correlations.findings, *exclusions),
+            messages=(*correlations.messages, *exclusions),
             charts=draw_study_charts(correlations),
         )
 

@@ -29,7 +29,7 @@ class FindingList(StepResult):
         return Presentation(
             tables={"leading_findings": presentation.build_table(self.findings, self.search)},
             summary={"leading": presentation.build_summary(self.findings, self.search)},
-            findings=presentation.build_sentences(self.findings, self.search),
+            messages=presentation.build_sentences(self.findings, self.search),
             charts={"leading_findings": presentation.draw_chart(self.findings, self.search)} if self.findings else {},
             metadata={"findings": len(self.findings), "searched_rows": self.search.searched_row_count},
         )

@@ -89,7 +89,7 @@ def _clean(
     result = build_transactions(
         clean_dataset, settings.cleaning.keep_common_items, executor, settings.significance.adjust_for
     )
-    notes = (*raw_dataset.layout.guesses, *list_cleaning_notes(clean_dataset), *result.present().findings)
+    notes = (*raw_dataset.layout.guesses, *list_cleaning_notes(clean_dataset), *result.present().messages)
     return BasketInput(result.transactions, None, notes, clean_dataset)
 
 

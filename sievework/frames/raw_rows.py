@@ -11,7 +11,6 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from sievework.cleaning.settings import CleaningSettings
 from sievework.errors import InputError
 from sievework.execution.executor import (
     Batches,
@@ -35,9 +34,10 @@ from sievework.reading.schema import (
     SourceLayout,
     describe_field,
 )
-from sievework.reading.settings import ReadingSettings
 from sievework.reading.steps import RawDataset, read_raw_dataset
 from sievework.settings import Source
+from sievework.settings.cleaning import CleaningSettings
+from sievework.settings.reading import ReadingSettings
 from sievework.utils import arrow_lists
 from sievework.utils.arrow_text import is_list_type, is_number_type, to_field_strings
 from sievework.utils.formatting import format_names

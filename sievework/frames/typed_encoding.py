@@ -22,7 +22,6 @@ from sievework.cleaning.inference.identifiers import is_identifier_name
 from sievework.cleaning.inference.labels import select_labelled_rows
 from sievework.cleaning.inference.sampling import MAX_FIELD_LENGTH, sample_raw_rows
 from sievework.cleaning.sampling_unit import apply_sampling, decide_sampling_unit, detect_unkeyed_dependence
-from sievework.cleaning.settings import CleaningSettings
 from sievework.dataset import ENCODED_SCHEMA, Dataset, EncodedBatch, Schema
 from sievework.dependence.copies import append_copy_units
 from sievework.dependence.series import SampleSeries
@@ -30,6 +29,7 @@ from sievework.dependence.units import sample_units
 from sievework.execution.executor import collect_table
 from sievework.frames.raw_rows import describe_table
 from sievework.reading.schema import RAW_SCHEMA
+from sievework.settings.cleaning import CleaningSettings
 from sievework.utils import arrow_lists
 from sievework.utils.arrow_text import to_field_strings
 from sievework.utils.value_syntax import MISSING_MARKERS

@@ -12,9 +12,9 @@ from sievework.environment import get_variable
 from sievework.execution.executor import Executor, get_spark
 from sievework.network.result import Network
 from sievework.network.scoring.cache import ScoreCache, open_cache
-from sievework.network.settings import Algorithm, NetworkSettings, ScoreName
 from sievework.network.steps import compute_superstructure, learn_bayesian_network
 from sievework.settings import Settings
+from sievework.settings.network import Algorithm, NetworkSettings, ScoreName
 
 
 def learn_network(

@@ -4,8 +4,8 @@ import math
 
 from sievework.dataset import Dataset
 from sievework.network.result import Network
-from sievework.network.settings import Arc, NetworkSettings, find_cycle
 from sievework.network.verification import list_violated_constraints, recompute_score
+from sievework.settings.network import Arc, NetworkSettings, find_cycle
 from sievework.step_result import CheckResult, CheckResults
 from sievework.utils.small_dataset import collect_small_dataset
 

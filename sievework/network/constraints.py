@@ -8,8 +8,8 @@ import numpy as np
 from sievework.errors import InputError
 from sievework.network.graph.families import build_network
 from sievework.network.scoring.scores import MAX_CELLS, compute_table_sizes
-from sievework.network.settings import Arc, NetworkSettings
 from sievework.network.variables import NetworkVariables
+from sievework.settings.network import Arc, NetworkSettings
 
 
 @dataclass(frozen=True)

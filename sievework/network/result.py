@@ -14,8 +14,8 @@ from sievework.network.graph.families import count_parents, get_arcs, get_parent
 from sievework.network.output.exports import to_bif, to_dot
 from sievework.network.output.signs import compute_sign, describe_sign
 from sievework.network.search.base import SearchStep
-from sievework.network.settings import NetworkSettings
 from sievework.network.variables import NetworkVariables
+from sievework.settings.network import NetworkSettings
 from sievework.step_result import Presentation, StepResult
 
 if TYPE_CHECKING:
@@ -120,9 +120,9 @@ class Network(StepResult):
 
     @property
     def findings(self) -> tuple[str, ...]:
-        from sievework.network.output.messages import list_findings
+        from sievework.network.output.messages import list_messages
 
-        return list_findings(self)
+        return list_messages(self)
 
     def query(self, variable: Any, evidence: Mapping[Any, Any] | pd.Series | None = None) -> pd.Series:
         """The distribution of `variable` given `evidence`, by exact inference on the tables in `probabilities`.
@@ -185,7 +185,7 @@ class Network(StepResult):
                 "network_convergence": self._build_curve_table(),
             },
             summary=self.summary,
-            findings=self.findings,
+            messages=self.findings,
             charts=({"network": drawing.svg} if drawing else {}) | {"network_convergence": draw_convergence(self)},
             files={"network.bif": self.to_bif().encode(), "network.dot": self.to_dot().encode()},
             metadata={"arc_count": len(self.arcs)},

@@ -18,9 +18,9 @@ from sievework.network.scoring.weighted_rows import (
     load_weighted_rows,
 )
 from sievework.network.search.base import SearchContext
-from sievework.network.settings import NetworkSettings
 from sievework.network.superstructure import Superstructure, describe_rule, find_superstructure
 from sievework.network.variables import NetworkVariables, select_variables
+from sievework.settings.network import NetworkSettings
 from sievework.step_result import Presentation, StepResult
 from sievework.utils.small_dataset import collect_small_dataset
 

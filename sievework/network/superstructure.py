@@ -8,8 +8,8 @@ import pyarrow as pa
 from sievework.network.graph.families import NONE, build_root_families, to_keys
 from sievework.network.scoring.scorer import FamilyScorer
 from sievework.network.scoring.scores import LIKELIHOOD
-from sievework.network.settings import NetworkSettings
 from sievework.network.variables import NetworkVariables
+from sievework.settings.network import NetworkSettings
 
 G_TEST_LEVEL = 0.01
 MIN_INFORMATION_FRACTION = 0.05

@@ -11,7 +11,7 @@ from sievework.cleaning.encoding.features import OTHER
 from sievework.dataset import Dataset, EncodedBatch, Feature, Schema, iterate_encoded_batches
 from sievework.errors import InputError, NotApplicable
 from sievework.execution.executor import Batches, collect_partitions
-from sievework.network.settings import NetworkSettings
+from sievework.settings.network import NetworkSettings
 from sievework.utils.association import count_by_state_and_class, score_association
 from sievework.utils.formatting import format_list, format_names
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from sievework.dataset import Dataset, Schema, iterate_encoded_batches
 from sievework.execution.executor import Batches, collect_partitions
-from sievework.network.settings import Arc, NetworkSettings
+from sievework.settings.network import Arc, NetworkSettings
 
 
 def list_violated_constraints(arcs: Sequence[Arc], settings: NetworkSettings) -> list[str]:

@@ -13,8 +13,8 @@ from sievework.patterns import steps
 from sievework.patterns.data.transaction_database import PatternQuery
 from sievework.patterns.mining.local import build_query
 from sievework.patterns.results import PatternResult, RuleResult
-from sievework.patterns.settings import PatternSettings, RuleSettings
 from sievework.settings import Settings
+from sievework.settings.patterns import PatternSettings, RuleSettings
 
 _KINDS = ("closed", "frequent", "maximal", "representative")
 _PATTERN_DEFAULTS, _RULE_DEFAULTS = PatternSettings(), RuleSettings()
@@ -111,7 +111,7 @@ def mine_patterns(
     is_unconstrained = build_query(settings, data.item_names, "closed") == PatternQuery()
     is_lossless = kind in ("closed", "frequent") and is_unconstrained
     summary = {"rows": transactions.row_count, "closed": None, "representative": None} | _summarize_patterns(result)
-    return PatternResult(summary, (result.finding, *data.notes), result.to_patterns, data.item_names, is_lossless)
+    return PatternResult(summary, (result.message, *data.notes), result.to_patterns, data.item_names, is_lossless)
 
 
 def mine_rules(
@@ -210,7 +210,7 @@ def mine_rules(
     result = steps.generate_association_rules(transactions, itemsets, pattern_settings, rule_settings, executor)
     return RuleResult(
         _summarize_patterns(itemsets) | result.summary,
-        (*result.findings, *data.notes),
+        (*result.messages, *data.notes),
         result.rules,
         result.columns,
         data.item_names,

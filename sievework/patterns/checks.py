@@ -7,7 +7,6 @@ import numpy as np
 from sievework.dataset import Transactions
 from sievework.execution.executor import Batches, collect_if_small, collect_partitions
 from sievework.patterns.data.itemsets import Patterns
-from sievework.patterns.settings import PatternSettings, RuleSettings, to_exact_fraction
 from sievework.patterns.steps import (
     AssociationRules,
     ClosedPatterns,
@@ -15,6 +14,7 @@ from sievework.patterns.steps import (
     MinedPatterns,
     RepresentativePatterns,
 )
+from sievework.settings.patterns import PatternSettings, RuleSettings, to_exact_fraction
 from sievework.step_result import CheckResult, CheckResults
 
 _SAMPLE_SIZE = 20

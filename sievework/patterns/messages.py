@@ -1,4 +1,4 @@
-"""The findings of the patterns and rules stages."""
+"""The messages of the patterns and rules stages."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -9,7 +9,7 @@ import pyarrow as pa
 from sievework.patterns.mining.support_threshold import EXPLICIT_REASON, MinCountSelection, compute_count_floor
 from sievework.patterns.rules.association_rules import RuleSet
 from sievework.patterns.rules.headlines import Headline
-from sievework.patterns.settings import RuleSettings
+from sievework.settings.patterns import RuleSettings
 from sievework.utils.formatting import format_count, format_list, format_percent
 
 _DENSE_SUPPORT = 0.25  # an automatic `min_count` above this fraction of the rows gets a hint

@@ -35,7 +35,7 @@ from sievework.patterns.rules.association_rules import (
 )
 from sievework.patterns.rules.headlines import select_headlines
 from sievework.patterns.rules.support_counting import SupportCounter
-from sievework.patterns.settings import PatternSettings, RuleSettings
+from sievework.settings.patterns import PatternSettings, RuleSettings
 from sievework.step_result import Presentation, StepResult
 
 _MAX_SELECTED_PATTERNS = 500_000  # the maximal patterns among more closed ones are mined from the rows
@@ -52,15 +52,15 @@ class MinedPatterns(StepResult):
     pattern_count: int
     metadata: dict[str, Any]
     item_names: pa.Array
-    finding: str
+    message: str
 
     @classmethod
     def from_result(cls, result: MiningResult, transactions: TransactionSource, **fields: Any) -> Self:
         max_item_count = 0 if result.pattern_count else int(transactions.item_counts.max(initial=0))
-        finding = describe_patterns(
+        message = describe_patterns(
             result.pattern_count, f"{cls.kind} pattern", result.threshold, transactions.row_count, max_item_count
         )
-        return cls(*result, transactions.item_names, finding, **fields)
+        return cls(*result, transactions.item_names, message, **fields)
 
     @property
     def min_count(self) -> int:
@@ -109,7 +109,7 @@ class RepresentativePatterns(MinedPatterns):
     indices: np.ndarray  # of the representatives among the closed patterns, ascending
     assignment: np.ndarray  # for each closed pattern, the index among the closed patterns of its representative
     tolerance: float
-    closed_finding: str
+    closed_message: str
     frequent_query: PatternQuery | None  # None if some frequent itemsets are in no closed pattern within `max_length`
 
     @property
@@ -121,14 +121,14 @@ class RepresentativePatterns(MinedPatterns):
         if self.frequent_query is not None:
             count, is_exact = count_distinct_subsets(self.to_patterns(), len(self.item_names), self.frequent_query)
             compression.insert(0, {"kind": "frequent" if is_exact else "frequent, at least", "patterns": count})
-        finding = (
+        message = (
             f"{self.pattern_count:,} representative patterns cover them all, "
             f"with a relative count error of at most {100 * self.tolerance:g}%."
         )
         return Presentation(
             tables={"representative_patterns": to_pattern_rows(self.data, self.item_names)},
             summary=self.summary | {"tolerance": self.tolerance},
-            findings=(self.closed_finding, *([finding] if self.pattern_count < len(self.assignment) else [])),
+            messages=(self.closed_message, *([message] if self.pattern_count < len(self.assignment) else [])),
             metadata={"compression": compression},
         )
 
@@ -140,9 +140,9 @@ class AssociationRules(StepResult):
     item_names: pa.Array
     min_confidence: float
     summary: dict[str, Any]
-    findings: tuple[str, ...]
+    messages: tuple[str, ...]
     itemset_count: int
-    itemset_finding: str
+    itemset_message: str
 
     @property
     def columns(self) -> dict[str, np.ndarray]:
@@ -156,7 +156,7 @@ class AssociationRules(StepResult):
         return Presentation(
             tables={"association_rules": pa.table(columns)},
             summary=self.summary | {"min_confidence": self.min_confidence},
-            findings=(*(self.findings if self.itemset_count else ()), self.itemset_finding),
+            messages=(*(self.messages if self.itemset_count else ()), self.itemset_message),
         )
 
 
@@ -205,7 +205,7 @@ def select_representative_patterns(
         indices=indices,
         assignment=assignment,
         tolerance=settings.tolerance,
-        closed_finding=closed_patterns.finding,
+        closed_message=closed_patterns.message,
         frequent_query=None if settings.max_length else build_query(settings, transactions.item_names, "frequent"),
     )
 
@@ -257,7 +257,7 @@ def generate_association_rules(
         "error_rate": None if dependence_warning else alpha,
         "tested_rows": independent.row_count,
     }
-    findings = (
+    messages = (
         *describe_rule_tests(summary, dependence_warning, rule_settings),
         *(describe_headline(rules, headline, item_names) for headline in headlines),
         *describe_rule_scope(summary, row_count, search.truncation),
@@ -268,9 +268,9 @@ def generate_association_rules(
         item_names,
         rule_settings.min_confidence,
         summary,
-        findings,
+        messages,
         frequent_itemsets.pattern_count,
-        frequent_itemsets.finding,
+        frequent_itemsets.message,
     )
 
 

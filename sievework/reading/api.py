@@ -30,8 +30,8 @@ from sievework.reading.passes.record_counting import FileCounts, count_records, 
 from sievework.reading.passes.row_reader import assign_labels, number_chunks, read_rows
 from sievework.reading.plan import ReadPlan, SourceMetadata, build_read_plan
 from sievework.reading.schema import RAW_SCHEMA, RecordCounts, SourceLayout
-from sievework.reading.settings import ReadingSettings
 from sievework.settings import Source
+from sievework.settings.reading import ReadingSettings
 from sievework.utils.uris import validate_no_credentials
 
 if TYPE_CHECKING:

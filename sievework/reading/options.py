@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from sievework.reading.settings import ReadingSettings
+from sievework.settings.reading import ReadingSettings
 
 CONVENTIONAL_LABEL_NAMES = ("class", "label", "target", "y")
 

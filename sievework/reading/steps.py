@@ -20,11 +20,11 @@ class RawDataset(StepResult):
 
     def present(self) -> Presentation:
         rejected_count = self.record_counts.rejected
-        finding = f"{rejected_count:,} of {self.record_count:,} rows could not be parsed; rejected_rows lists them."
+        message = f"{rejected_count:,} of {self.record_count:,} rows could not be parsed; rejected_rows lists them."
         return Presentation(
             tables={"rejected_rows": self.rejected_rows},
             summary={"records": self.record_count, "rejected": rejected_count},
-            findings=(*self.layout.guesses, *([finding] if rejected_count else [])),
+            messages=(*self.layout.guesses, *([message] if rejected_count else [])),
             metadata={
                 "kind": self.layout.kind,
                 "columns": len(self.layout.columns),

@@ -5,8 +5,8 @@ import shlex
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from sievework.cleaning.settings import ColumnSettings
 from sievework.settings import Settings
+from sievework.settings.cleaning import ColumnSettings
 
 
 def list_settings(settings: Mapping[str, Any]) -> list[dict[str, Any]]:

@@ -15,7 +15,7 @@ def build_summary(records: Mapping[str, StepRecord], provenance: Mapping[str, An
     """A section for each stage that ran. `records` is by asset, each asset after its inputs."""
     stages = ASSET_STAGES | STUDY_STAGES
     sections: dict[str, Any] = {}
-    findings: dict[str, list[str]] = {}
+    messages: dict[str, list[str]] = {}
     skipped: dict[str, str] = {}
     seconds: dict[str, float] = {}
     for asset in sorted(records, key=lambda asset: list(STAGES).index(stages[asset])):
@@ -25,10 +25,10 @@ def build_summary(records: Mapping[str, StepRecord], provenance: Mapping[str, An
             skipped.setdefault(stage, record.skip_reason)
         if record.presentation.summary:
             sections.setdefault("dataset" if stage == "clean" else stage, {}).update(record.presentation.summary)
-        if sentences := list(record.presentation.findings):
+        if sentences := list(record.presentation.messages):
             # An analysis stage's last asset holds its answer, which is listed first. Cleaning is listed in order.
-            earlier = findings.get(stage, [])
-            findings[stage] = earlier + sentences if stage == "clean" else sentences + earlier
+            earlier = messages.get(stage, [])
+            messages[stage] = earlier + sentences if stage == "clean" else sentences + earlier
     checks = [
         {"asset": asset, "check": spec.name, "severity": spec.severity}
         | {"passed": check.passed, "description": check.description}
@@ -36,7 +36,7 @@ def build_summary(records: Mapping[str, StepRecord], provenance: Mapping[str, An
         for spec in CHECK_SPECS.get(asset, ())
         if (check := record.checks.get(spec.name))
     ]
-    by_stage = {"findings": findings, "skipped": skipped, "seconds": seconds}
+    by_stage = {"findings": messages, "skipped": skipped, "seconds": seconds}
     return {"format": FORMAT, **sections, **by_stage, "checks": checks, "provenance": dict(provenance)}
 
 

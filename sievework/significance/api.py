@@ -23,14 +23,14 @@ from sievework.patterns.data.itemsets import Baskets
 from sievework.patterns.index.representatives import assign_representatives
 from sievework.patterns.mining.driver import TransactionSource
 from sievework.patterns.mining.local import to_strings
-from sievework.patterns.settings import PatternSettings
 from sievework.patterns.steps import mine_closed_patterns
 from sievework.settings import Settings
+from sievework.settings.patterns import PatternSettings
+from sievework.settings.significance import Method, SignificanceSettings
 from sievework.significance import messages, steps
 from sievework.significance.discoveries.table import Discoveries, list_discoveries
 from sievework.significance.permutation.labeled_transactions import LabeledTransactions, attach_labels, get_strata
 from sievework.significance.result import MultipleTestingResult, compute_null_curve
-from sievework.significance.settings import Method, SignificanceSettings
 
 
 @dataclass(frozen=True)
@@ -71,7 +71,7 @@ class SignificantPatterns:
     @cached_property
     def findings(self) -> tuple[str, ...]:
         """The leading findings and then the discoveries, as sentences, with the reason if there are none."""
-        sentences = messages.format_findings(self._result, self._discoveries, list(self._classes))
+        sentences = messages.format_messages(self._result, self._discoveries, list(self._classes))
         return (*self._leading[1], *sentences, *self._notes)
 
     @cached_property

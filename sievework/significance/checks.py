@@ -12,9 +12,9 @@ import pyarrow.compute as pc
 from sievework.dataset import Transactions
 from sievework.execution.executor import Batches, collect_if_small
 from sievework.execution.reduction import reduce_partitions
+from sievework.settings.significance import SignificanceSettings
 from sievework.significance.permutation.labeled_transactions import get_strata
 from sievework.significance.result import compute_null_curve
-from sievework.significance.settings import SignificanceSettings
 from sievework.significance.steps import PermutationNull, SignificantPatternsResult
 from sievework.step_result import CheckResult, CheckResults
 

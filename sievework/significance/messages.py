@@ -58,7 +58,7 @@ def format_explanations(result: MultipleTestingResult, classes: Sequence[Any]) -
     )
 
 
-def format_findings(result: MultipleTestingResult, discoveries: Discoveries, classes: Sequence[Any]) -> tuple[str, ...]:
+def format_messages(result: MultipleTestingResult, discoveries: Discoveries, classes: Sequence[Any]) -> tuple[str, ...]:
     """Return the headline, what was tested, and the explanations.
 
     No sentence names a pattern: the error rate is pooled over the classes, and does not hold for any one of them.

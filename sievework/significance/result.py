@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 
 from sievework.dataset import Transactions
-from sievework.patterns.settings import PatternSettings
+from sievework.settings.patterns import PatternSettings
+from sievework.settings.significance import Method, SignificanceSettings
 from sievework.significance.permutation.labeled_transactions import TestedRows
-from sievework.significance.settings import Method, SignificanceSettings
 from sievework.significance.statistics import corrections
 from sievework.significance.statistics.family_statistics import FamilyStatistics, PValueHistograms
 from sievework.significance.statistics.threshold_tables import BIN_COUNT, THRESHOLDS

@@ -15,8 +15,9 @@ from sievework.errors import NotApplicable
 from sievework.execution.executor import Executor, get_worker_count, is_local, is_small
 from sievework.patterns.data.itemsets import Patterns
 from sievework.patterns.mining.local import build_query
-from sievework.patterns.settings import PatternSettings
 from sievework.patterns.steps import mine_closed_patterns
+from sievework.settings.patterns import PatternSettings
+from sievework.settings.significance import SignificanceSettings
 from sievework.significance import messages
 from sievework.significance.discoveries.table import list_discoveries
 from sievework.significance.family import mine_independent_family
@@ -40,7 +41,6 @@ from sievework.significance.permutation.partitioning import (
 from sievework.significance.permutation.runner import run_permutation_tasks, time_trial_tasks
 from sievework.significance.permutation.testable import TestableSearch
 from sievework.significance.result import MultipleTestingResult, compute_null_curve
-from sievework.significance.settings import SignificanceSettings
 from sievework.significance.statistics.family_statistics import FamilyStatistics
 from sievework.step_result import Presentation, StepResult
 
@@ -108,7 +108,7 @@ class SignificantPatternsResult(StepResult):
     corrections: list[dict[str, Any]]
     null_curve: dict[str, np.ndarray]
     summary: dict[str, Any]
-    findings: tuple[str, ...]
+    messages: tuple[str, ...]
 
     def present(self) -> Presentation:
         from sievework.significance import charts
@@ -120,7 +120,7 @@ class SignificantPatternsResult(StepResult):
                 "corrections": pa.Table.from_pylist(self.corrections),
             },
             summary=self.summary,
-            findings=self.findings,
+            messages=self.messages,
             charts={"p_values": chart},
             metadata={"corrections": self.corrections},
         )
@@ -262,7 +262,7 @@ def select_significant_patterns(
         result.build_summary()
         | discoveries.build_summary(classes)
         | {"explanations": messages.format_explanations(result, classes)},
-        messages.format_findings(result, discoveries, classes),
+        messages.format_messages(result, discoveries, classes),
     )
 
 

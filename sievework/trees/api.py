@@ -6,11 +6,11 @@ from typing import Any
 from pyspark.sql import SparkSession
 
 from sievework.cleaning.api import load_dataset
-from sievework.cleaning.settings import MAX_STATES, CleaningSettings
 from sievework.frames.raw_rows import get_executor
 from sievework.settings import Settings
+from sievework.settings.cleaning import MAX_STATES, CleaningSettings
+from sievework.settings.trees import TreeSettings
 from sievework.trees.results import CriterionComparison
-from sievework.trees.settings import TreeSettings
 from sievework.trees.steps import compare_split_criteria
 
 _DEFAULTS = TreeSettings()

@@ -8,6 +8,7 @@ import numpy as np
 
 from sievework.dataset import Dataset, EncodedBatch
 from sievework.errors import InputError
+from sievework.settings.trees import TreeSettings
 from sievework.trees.binned_rows import NO_TEST_FOLD, BinnedRows, FittedTree, TreeSpec, bin_rows
 from sievework.trees.binning import BinnedColumn, create_columns
 from sievework.trees.evaluation import score_selected_tree, score_trees
@@ -16,7 +17,6 @@ from sievework.trees.folds.sampling import Folds, has_crossed_units
 from sievework.trees.folds.stratified import SUBSAMPLE_STREAM, select_rows
 from sievework.trees.scores import CRITERIA, FoldScores, Metric, compute_class_weights
 from sievework.trees.selected_tree import SelectedTree
-from sievework.trees.settings import TreeSettings
 from sievework.trees.tree import truncate_tree
 
 MAX_COUNTS_PER_NODE = 2**25

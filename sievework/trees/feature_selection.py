@@ -3,7 +3,7 @@
 import numpy as np
 
 from sievework.dataset import Schema
-from sievework.trees.settings import TreeSettings
+from sievework.settings.trees import TreeSettings
 from sievework.utils.association import count_by_state_and_class, score_association
 
 DEFAULT_MAX_FEATURES = 100

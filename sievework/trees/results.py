@@ -1,4 +1,4 @@
-"""The result of a comparison, as a summary, tables and findings."""
+"""The result of a comparison, as a summary, tables and messages."""
 
 import os
 from collections.abc import Mapping
@@ -12,11 +12,11 @@ import pyarrow as pa
 
 from sievework.errors import InputError
 from sievework.execution.executor import Rows, collect_table
+from sievework.settings.trees import TreeSettings
 from sievework.step_result import Presentation, StepResult
 from sievework.trees.scores import CRITERIA, NO_DIFFERENCE, FoldScores, Metric, get_criterion_verdict
 from sievework.trees.selected_tree import SelectedTree
 from sievework.trees.sentences import generate_sentences
-from sievework.trees.settings import TreeSettings
 from sievework.utils.atomic_directory import replace_directory
 
 if TYPE_CHECKING:
@@ -163,7 +163,7 @@ class CriterionComparison(StepResult):
         return Presentation(
             tables={**self.tables, "criterion_timing": timing, "criterion_folds": self.fold_rows},
             summary=self.summary,
-            findings=self.findings,
+            messages=self.findings,
             charts=draw_comparison_charts(self),
             files={f"tree_model/{path}": content for path, content in serialize_model(self.selected_tree).items()},
             metadata={

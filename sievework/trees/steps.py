@@ -7,6 +7,7 @@ from functools import partial
 from sievework.dataset import Dataset, Schema
 from sievework.errors import NotApplicable
 from sievework.execution.executor import Executor, collect_table, get_spark, is_small
+from sievework.settings.trees import TreeSettings
 from sievework.trees.binning import CategoricalColumn
 from sievework.trees.cross_validation import CrossValidation, Engine
 from sievework.trees.feature_selection import get_max_features
@@ -15,7 +16,6 @@ from sievework.trees.histogram.learner import grow_histogram_trees
 from sievework.trees.results import CriterionComparison
 from sievework.trees.scores import MAX_SELECTED_COUNTS, FoldScores, select_metric
 from sievework.trees.selected_tree import SelectedTree
-from sievework.trees.settings import TreeSettings
 from sievework.trees.study import CriterionStudyResult, run_criterion_study
 from sievework.utils.formatting import format_list
 

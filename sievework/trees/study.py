@@ -29,7 +29,7 @@ STUDY_SCHEMA = pa.schema(
 class CriterionStudyResult(StepResult):
     table: pa.Table
     summary: dict[str, Any]
-    findings: tuple[str, ...]
+    messages: tuple[str, ...]
 
     def present(self) -> Presentation:
         from sievework.trees.charts import draw_study_chart
@@ -37,7 +37,7 @@ class CriterionStudyResult(StepResult):
         return Presentation(
             tables={"criterion_study": self.table},
             summary=self.summary,
-            findings=self.findings,
+            messages=self.messages,
             charts={"criterion_study": draw_study_chart(self.table)} if len(self.table) else {},
         )
 
@@ -59,7 +59,7 @@ def run_criterion_study(summaries: Mapping[str, Mapping[str, Any]]) -> Criterion
         "gain_per_doubling": float(np.median(slopes)) if len(slopes) else None,
         "gain_per_doubling_p_value": _compute_wilcoxon_p_value(slopes),
     }
-    return CriterionStudyResult(table, summary, tuple(_list_findings(summary, slopes)))
+    return CriterionStudyResult(table, summary, tuple(_list_messages(summary, slopes)))
 
 
 def _sum_signed_ranks(differences: np.ndarray) -> float:
@@ -83,7 +83,7 @@ def _compute_spearman(name: str, sizes: np.ndarray, gains: np.ndarray) -> dict[s
     return {f"{name}_spearman": rho, f"{name}_p_value": p_value}
 
 
-def _list_findings(summary: Mapping[str, Any], slopes: np.ndarray) -> Sequence[str]:
+def _list_messages(summary: Mapping[str, Any], slopes: np.ndarray) -> Sequence[str]:
     count = summary["datasets"]
     if summary["p_value"] is None:
         return [f"Comparing the criteria across data sets takes at least {MIN_DATASETS}, and this study has {count}."]
@@ -92,7 +92,7 @@ def _list_findings(summary: Mapping[str, Any], slopes: np.ndarray) -> Sequence[s
         if summary["verdict"] == NO_DIFFERENCE
         else f"{summary['verdict']} tends to grow the more accurate tree"
     )
-    findings = [
+    messages = [
         f"Across {count} data sets, {answer} (Wilcoxon p = {summary['p_value']:.2g}; entropy minus gini averages "
         f"{100 * summary['mean_difference']:+.2f} points).",
         f"Entropy is significantly better on {summary['entropy_wins']} of them, and gini on {summary['gini_wins']}.",
@@ -101,11 +101,11 @@ def _list_findings(summary: Mapping[str, Any], slopes: np.ndarray) -> Sequence[s
         if (rho := summary[f"{name}_spearman"]) is not None:
             p_value = summary[f"{name}_p_value"]
             trend = _describe_trend(rho, p_value)
-            findings.append(
+            messages.append(
                 f"Entropy's gain {trend} with the number of {name} (Spearman {rho:.2f}, p = {p_value:.2g})."
             )
     if (p_value := summary["gain_per_doubling_p_value"]) is not None:
-        findings.append(
+        messages.append(
             f"Within {len(slopes)} data sets, it {_describe_trend(_sum_signed_ranks(slopes), p_value)} as the training "
             f"rows double (median {100 * summary['gain_per_doubling']:+.2f} points, Wilcoxon p = {p_value:.2g})."
         )
@@ -115,8 +115,8 @@ def _list_findings(summary: Mapping[str, Any], slopes: np.ndarray) -> Sequence[s
         # Either test may support the claim, so ALPHA is Bonferroni-corrected.
         supported = any(direction > 0 and p <= ALPHA / len(tests) for direction, p in tests)
         support = "support" if supported else "do not support"
-        findings.append(f"These results {support} the claim that entropy wins as the data grows.")
-    return findings
+        messages.append(f"These results {support} the claim that entropy wins as the data grows.")
+    return messages
 
 
 def _describe_trend(direction: float, p_value: float) -> str:

@@ -9,18 +9,19 @@ from pathlib import Path
 PROJECT_ROOT = Path(__file__).parents[2]
 
 _IMPORT = re.compile(r"^\s*from (sievework[\w.]*|resources\.(?:sources|uci)) import (\([^)]*\)|.*)", re.MULTILINE)
-# It imports every stage's settings. Their values are hashed where they matter, and a stage imports its own model.
-_NOT_FOLLOWED = PROJECT_ROOT / "sievework" / "settings.py"
 
 
 @cache
 def hash_import_closure(module: str) -> str:
-    """Imports inside functions and under TYPE_CHECKING count too."""
+    """Imports inside functions and under TYPE_CHECKING count too.
+
+    A package's `__init__.py` does not, so importing `Settings` does not add every stage's section of it.
+    """
     visited, pending = set(), [_find_module_file(module)]
     while pending:
         if (file := pending.pop()) not in visited:
             visited.add(file)
-            pending += [] if file == _NOT_FOLLOWED else _list_imported_files(file)
+            pending += _list_imported_files(file)
     return hashlib.sha256(b"".join(file.read_bytes() for file in sorted(visited))).hexdigest()[:16]
 
 

@@ -1,9 +1,9 @@
 import pyarrow as pa
 
 from sievework.cleaning.clean import clean_rows
-from sievework.cleaning.settings import CleaningSettings
 from sievework.reading.schema import RAW_SCHEMA, REJECTED_SCHEMA, RecordCounts, SourceColumn, SourceLayout
 from sievework.reading.steps import RawDataset
+from sievework.settings.cleaning import CleaningSettings
 
 
 def build_raw_rows(fields, labels):

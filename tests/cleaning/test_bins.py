@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from sievework.cleaning.api import prepare
-from sievework.cleaning.settings import CleaningSettings
+from sievework.settings.cleaning import CleaningSettings
 
 
 def build_feature(values, **settings):

@@ -12,10 +12,10 @@ from sievework.cleaning.checks.integrity import find_integrity_problems
 from sievework.cleaning.checks.suite import check_clean_dataset
 from sievework.cleaning.checks.user_expectations import find_failed_expectations
 from sievework.cleaning.encoding.rows import parse_rows
-from sievework.cleaning.settings import CheckSettings
 from sievework.dataset import ENCODED_SCHEMA
 from sievework.errors import InputError
 from sievework.execution.executor import Executor
+from sievework.settings.cleaning import CheckSettings
 from tests.cleaning.helpers import build_raw_dataset, build_raw_table, clean_table
 
 COLUMNS = {"a.b": [1, 2, 3, 4], "A`": ["x", "y", None, "x"], "a`": ["2020-01-01", "2020-01-02"] * 2, "same": [1] * 4}

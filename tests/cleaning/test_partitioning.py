@@ -7,9 +7,9 @@ import pytest
 
 from sievework.cleaning.clean import clean_rows
 from sievework.cleaning.inference.sampling import sample_raw_rows
-from sievework.cleaning.settings import CleaningSettings
 from sievework.execution.executor import collect_table
 from sievework.reading.schema import SourceColumn, SourceLayout
+from sievework.settings.cleaning import CleaningSettings
 from tests.cleaning.helpers import build_raw_rows, build_raw_table
 
 ROW_COUNT = 3_000

@@ -4,10 +4,10 @@ import pandas as pd
 import pytest
 
 from sievework.cleaning.clean import clean_rows
-from sievework.cleaning.settings import CheckSettings, CleaningSettings
 from sievework.reading.api import open_source
-from sievework.reading.settings import ReadingSettings
 from sievework.settings import Source
+from sievework.settings.cleaning import CheckSettings, CleaningSettings
+from sievework.settings.reading import ReadingSettings
 
 
 @pytest.fixture

@@ -7,15 +7,15 @@ import pyarrow as pa
 import pytest
 
 from sievework.cleaning.parsing.numbers import match_numbers
-from sievework.cleaning.settings import CheckSettings, CleaningSettings
 from sievework.cleaning.steps import clean_raw_dataset
 from sievework.errors import InputError
 from sievework.execution.executor import Executor
 from sievework.reading.api import open_source
 from sievework.reading.schema import SourceColumn, describe_field
-from sievework.reading.settings import ReadingSettings
 from sievework.reading.steps import read_raw_dataset
 from sievework.settings import Source
+from sievework.settings.cleaning import CheckSettings, CleaningSettings
+from sievework.settings.reading import ReadingSettings
 from sievework.utils.value_syntax import is_number
 from tests.cleaning.helpers import clean_baskets, clean_table, read_column
 

@@ -13,11 +13,11 @@ import pytest
 from sievework.check_specs import CHECK_SPECS
 from sievework.cleaning.checks.gx_adapter import build_expectation
 from sievework.cleaning.checks.suite import check_clean_dataset
-from sievework.cleaning.settings import CheckSettings, CleaningSettings
 from sievework.cleaning.steps import build_transactions, clean_raw_dataset
 from sievework.dataset import ENCODED_SCHEMA
 from sievework.execution.executor import Executor, write_parquet
 from sievework.reading.schema import RecordCounts, SourceLayout
+from sievework.settings.cleaning import CheckSettings, CleaningSettings
 from sievework.utils.storage_path import StoragePath
 from tests.cleaning.helpers import build_raw_dataset, build_raw_rows, build_raw_table
 

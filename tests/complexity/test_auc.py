@@ -10,10 +10,10 @@ from sievework.cleaning.api import prepare
 from sievework.complexity.api import measure_complexity
 from sievework.complexity.measures.auc import AucEstimate, _compute_auc
 from sievework.complexity.sample import StratifiedSample
-from sievework.complexity.settings import ComplexitySettings
 from sievework.complexity.steps import score_complexity
 from sievework.complexity.verdict import choose_verdict
 from sievework.dataset import Dataset
+from sievework.settings.complexity import ComplexitySettings
 
 
 def build_grouped_dataset(features, labels, units):

@@ -6,9 +6,9 @@ from sievework.cleaning.api import prepare
 from sievework.complexity.api import measure_complexity
 from sievework.complexity.measures.run_counts import merge_range_summaries, pack_labels, summarize_range
 from sievework.complexity.passes import run_passes
-from sievework.complexity.settings import ComplexitySettings
 from sievework.complexity.steps import score_complexity
 from sievework.dataset import Dataset
+from sievework.settings.complexity import ComplexitySettings
 from tests.complexity import naive
 
 DMOI = [f"dmoi_{scope}_{metric}" for scope in ("global", "local") for metric in ("euclidean", "mahalanobis")]

@@ -8,9 +8,9 @@ from sievework.cleaning.api import prepare
 from sievework.complexity.api import measure_complexity
 from sievework.complexity.measures.distances import factor_squared_distances
 from sievework.complexity.measures.overlap import _compute_votes
-from sievework.complexity.settings import ComplexitySettings
 from sievework.complexity.steps import score_complexity
 from sievework.dataset import Dataset
+from sievework.settings.complexity import ComplexitySettings
 from tests.complexity import naive
 
 ratios = pytest.mark.parametrize("minority_fraction", [0.5, 0.1], ids=["1:1", "9:1"])

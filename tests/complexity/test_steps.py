@@ -56,7 +56,7 @@ def test_the_study_excludes_ineligible_data_sets_and_needs_no_spark_when_cached(
     assert study.tables["dataset_measures"]["dataset"].to_pylist() == ["gap 0", "gap 1", "gap 3"]
     assert study.tables["complexity_study"].num_rows == 10 * 5 * 4  # measures, classifiers with their mean, metrics
     assert study.summary["mean_r"]["overlap"] < -0.9
-    assert study.findings[-1].startswith("rare is excluded: fewer than two classes")
+    assert study.messages[-1].startswith("rare is excluded: fewer than two classes")
     assert run_complexity_study(results, tmp_path, FAILING_EXECUTOR).correlations.summary["datasets"] == 3
 
 

@@ -73,7 +73,7 @@ def test_r_and_its_interval(study, results, scores):
     assert [row["low"], row["r"], row["high"]] == pytest.approx(
         np.tanh(np.arctanh(r) + np.array([-1, 0, 1]) * 1.3859038)
     )
-    assert "Across 5 data sets" in study.findings[0]
+    assert "Across 5 data sets" in study.messages[0]
 
 
 def test_a_constant_measure_has_a_note_in_place_of_r(study):

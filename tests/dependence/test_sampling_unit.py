@@ -8,12 +8,12 @@ import pandas as pd
 import pytest
 
 from sievework.cleaning.clean import clean_rows
-from sievework.cleaning.settings import CleaningSettings
 from sievework.cleaning.steps import build_transactions
 from sievework.dependence.subject_keys import get_min_key_count
 from sievework.dependence.time_blocks import _correlate_blocks
 from sievework.errors import InputError
 from sievework.execution.executor import Executor, collect_table
+from sievework.settings.cleaning import CleaningSettings
 from tests.cleaning.helpers import build_raw_table, clean_baskets
 from tests.dependence import generators
 from tests.dependence.trials import EFFECT_CASES, NOISE_CASES, clean_frame, run_trial
@@ -160,7 +160,7 @@ def test_subjects_without_their_key_get_a_warning(rng):
     cleaned = clean_frame(generators.generate_subjects(rng).drop(columns="patient_id"))
     warning = build_transactions(cleaned, False, Executor()).transactions.dependence_warning
     assert "dependence.group_column" in warning
-    assert warning in cleaned.present().findings
+    assert warning in cleaned.present().messages
 
 
 def test_separable_data_gets_no_warning(rng):

@@ -9,15 +9,15 @@ import pytest
 from scipy import stats
 
 from sievework.cleaning.api import prepare
-from sievework.cleaning.settings import CleaningSettings
 from sievework.cleaning.steps import clean_raw_dataset
-from sievework.dependence.settings import DependenceSettings
 from sievework.errors import InputError, NotApplicable
 from sievework.execution.executor import Executor, distribute_table, to_spark_frame
 from sievework.findings.checks import check_findings
 from sievework.findings.conditions import format_conditions
 from sievework.findings.search import search_findings
 from sievework.frames.raw_rows import read_data
+from sievework.settings.cleaning import CleaningSettings
+from sievework.settings.dependence import DependenceSettings
 from tests.findings.helpers import (
     compute_best_jaccard,
     draw_labels,
@@ -63,9 +63,9 @@ def test_presentation_has_the_documented_parts(planted):
         {"column": "b", "operator": ">=", "value": "57"},
         {"column": "c", "operator": "<", "value": "0.37"},
     ]
-    assert list(table.sentence) == presentation.findings[:3]
-    assert "label = no, beyond the findings above" in presentation.findings[3]
-    assert "family-wise error rate" in presentation.findings[4]
+    assert list(table.sentence) == presentation.messages[:3]
+    assert "label = no, beyond the findings above" in presentation.messages[3]
+    assert "family-wise error rate" in presentation.messages[4]
     assert json.loads(json.dumps(presentation.summary, allow_nan=False))["leading"]["by_class"] == {"yes": 3, "no": 0}
     assert "a >= 98" in "".join(ElementTree.fromstring(presentation.charts["leading_findings"]).itertext())
 
@@ -214,7 +214,7 @@ def test_no_usable_condition_gives_an_empty_table(adjust_for):
     result = search_findings(prepare(pd.DataFrame({"x": [1, 2, 3]}), ["a", "b", "a"]), adjust_for=adjust_for)
     presentation = result.present()
     assert presentation.tables["leading_findings"].num_rows == 0
-    assert presentation.findings[0] == "No condition is significantly associated with label."
+    assert presentation.messages[0] == "No condition is significantly associated with label."
 
 
 @pytest.mark.parametrize(
@@ -234,8 +234,8 @@ def test_dependence_warning_withdraws_the_guarantee(planted):
     dataset = planted[2]
     warned = replace(dataset, schema=dataset.schema.model_copy(update={"dependence_warning": "Rows repeat."}))
     presentation = search_findings(warned).present()
-    assert presentation.findings[0] == "No error rate is guaranteed for the leading findings. Rows repeat."
-    assert "family-wise" not in " ".join(presentation.findings)
+    assert presentation.messages[0] == "No error rate is guaranteed for the leading findings. Rows repeat."
+    assert "family-wise" not in " ".join(presentation.messages)
     assert presentation.summary["leading"]["controls"] is None
 
 
@@ -243,6 +243,6 @@ def test_sentences_are_bounded_and_distinguish_close_rates():
     classes = np.arange(2000) % 50
     presentation = search_findings(prepare_baskets(np.eye(50, dtype=bool)[classes], classes)).present()
     assert presentation.tables["leading_findings"].num_rows == 50
-    assert presentation.findings[30] == "The table leading_findings has 20 more findings."
+    assert presentation.messages[30] == "The table leading_findings has 20 more findings."
     presence, labels = np.arange(100_000)[:, None] < 50_000, np.arange(100_000) < 30
-    assert "in 0.06% of rows, against 0.03%" in search_findings(prepare_baskets(presence, labels)).present().findings[0]
+    assert "in 0.06% of rows, against 0.03%" in search_findings(prepare_baskets(presence, labels)).present().messages[0]

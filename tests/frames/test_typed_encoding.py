@@ -5,7 +5,6 @@ import pandas as pd
 import pytest
 
 from sievework.cleaning.api import DEFAULT_SETTINGS, list_cleaning_notes, load_dataset
-from sievework.cleaning.settings import CleaningSettings
 from sievework.cleaning.steps import clean_raw_dataset
 from sievework.dataset import to_encoded_batch
 from sievework.errors import InputError
@@ -13,6 +12,7 @@ from sievework.execution.executor import Executor, collect_table, is_local
 from sievework.frames.labels import split_label
 from sievework.frames.raw_rows import read_data
 from sievework.frames.typed_encoding import encode_typed_table
+from sievework.settings.cleaning import CleaningSettings
 
 ROW_COUNT = 300
 SETTINGS = [

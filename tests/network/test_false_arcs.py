@@ -12,7 +12,7 @@ from sievework.dataset import Dataset
 from sievework.network.api import learn_from_dataset
 from sievework.network.checks import check_bayesian_network
 from sievework.network.scoring.cache import ScoreCache
-from sievework.network.settings import NetworkSettings
+from sievework.settings.network import NetworkSettings
 from tests.network import naive
 
 

@@ -24,7 +24,7 @@ from sievework.network.search.crossover import Individual, cross_networks
 from sievework.network.search.genetic.genome import Genome, encode_networks, repair_genes, reverse_covered_arcs
 from sievework.network.search.memetic import order_annealing
 from sievework.network.search.memetic.candidate_parents import _build_parent_sets
-from sievework.network.settings import NetworkSettings
+from sievework.settings.network import NetworkSettings
 from tests.network import naive
 
 

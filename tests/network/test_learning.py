@@ -13,9 +13,9 @@ from sievework.execution.executor import Executor
 from sievework.network.scoring import weighted_rows
 from sievework.network.search import base
 from sievework.network.search.memetic import population
-from sievework.network.settings import NetworkSettings
 from sievework.network.steps import compute_superstructure
 from sievework.network.verification import list_violated_constraints, recompute_score
+from sievework.settings.network import NetworkSettings
 from tests.network import naive
 
 ALGORITHMS = ["memetic", "ekga", "dga", "hill_climb"]

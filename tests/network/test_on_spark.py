@@ -4,8 +4,8 @@ from sievework import learn_network
 from sievework.cleaning.api import prepare
 from sievework.execution.executor import count_rows
 from sievework.network.scoring import weighted_rows
-from sievework.network.settings import NetworkSettings
 from sievework.network.variables import select_variables
+from sievework.settings.network import NetworkSettings
 from tests.network import naive
 
 

@@ -11,8 +11,8 @@ from sievework.execution.executor import Executor
 from sievework.network.checks import check_bayesian_network
 from sievework.network.graph.families import build_network, get_arcs, to_adjacency
 from sievework.network.scoring.cache import ScoreCache
-from sievework.network.settings import NetworkSettings
 from sievework.network.steps import compute_superstructure, learn_bayesian_network
+from sievework.settings.network import NetworkSettings
 
 
 @pytest.fixture(scope="module")

@@ -14,7 +14,7 @@ from sievework.patterns.data.itemsets import Patterns
 from sievework.patterns.data.transaction_database import ItemRanking, PatternQuery, TransactionDatabase, build_database
 from sievework.patterns.lcm import search
 from sievework.patterns.mining import driver, projection, shuffle
-from sievework.patterns.settings import PatternSettings, RuleSettings
+from sievework.settings.patterns import PatternSettings, RuleSettings
 from tests.patterns import naive
 
 BASKETS = naive.generate_baskets(3, 300, 80, 0.15)

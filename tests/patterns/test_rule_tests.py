@@ -11,7 +11,7 @@ from sievework import InputError, mine_rules
 from sievework.execution.executor import Executor
 from sievework.patterns import steps
 from sievework.patterns.rules.rule_tests import compute_log_corrections
-from sievework.patterns.settings import PatternSettings, RuleSettings
+from sievework.settings.patterns import PatternSettings, RuleSettings
 from tests.patterns import naive
 
 
@@ -117,11 +117,11 @@ def test_tests_use_one_row_of_each_sampling_unit():
     assert table["count"].tolist() == (10 * expected["count"]).tolist()
     np.testing.assert_allclose(table[["log10_p", "q_value"]], expected[["log10_p", "q_value"]])
     assert table["redundant"].equals(expected["redundant"])
-    assert "The tests use one row of each of the 200 sampling units." in presentation.findings
+    assert "The tests use one row of each of the 200 sampling units." in presentation.messages
 
 
 def test_a_dependence_warning_withdraws_the_error_rate_and_the_headlines():
     transactions = naive.build_transactions(generate_planted_baskets(3, 500))
     table, presentation = run_steps(replace(transactions, dependence_warning="Rows are dependent."))
     assert (presentation.summary["error_rate"], table["headline"].sum()) == (None, 0)
-    assert presentation.findings[1] == "Rows are dependent."
+    assert presentation.messages[1] == "Rows are dependent."

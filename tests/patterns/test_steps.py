@@ -9,7 +9,7 @@ import pytest
 from sievework.execution.executor import Executor
 from sievework.patterns import checks, steps
 from sievework.patterns.data.itemsets import Patterns
-from sievework.patterns.settings import PatternSettings, RuleSettings
+from sievework.settings.patterns import PatternSettings, RuleSettings
 from tests.patterns import naive
 
 BASKETS = [list(map(str, basket)) for basket in naive.generate_baskets(1, 40, 8, 0.5)]

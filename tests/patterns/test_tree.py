@@ -10,8 +10,8 @@ from sievework.patterns.data.transaction_database import PatternQuery
 from sievework.patterns.index import representatives
 from sievework.patterns.index.cfp_tree import build_tree
 from sievework.patterns.mining.support_threshold import count_distinct_subsets
-from sievework.patterns.settings import PatternSettings
 from sievework.patterns.steps import mine_closed_patterns
+from sievework.settings.patterns import PatternSettings
 from tests.patterns import naive
 
 

@@ -1,8 +1,8 @@
 import pytest
 
 from sievework.reading.api import open_source
-from sievework.reading.settings import ReadingSettings
 from sievework.settings import Source
+from sievework.settings.reading import ReadingSettings
 from tests.reading.helpers import CollectedResult
 
 

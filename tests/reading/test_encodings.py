@@ -1,4 +1,4 @@
-"""Encoding detection, and the finding that reports a detected code page."""
+"""Encoding detection, and the message that reports a detected code page."""
 
 import pytest
 

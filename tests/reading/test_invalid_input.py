@@ -11,7 +11,7 @@ import pytest
 from sievework.errors import InputError
 from sievework.reading.delimited import line_reader
 from sievework.reading.io import archives
-from sievework.reading.settings import ReadingSettings
+from sievework.settings.reading import ReadingSettings
 from tests.reading.helpers import TABLE_BYTES, VARIANTS, build_nested_zip, build_tar, build_zip
 
 INVALID_INPUTS = {

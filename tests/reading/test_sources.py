@@ -14,8 +14,8 @@ from resources.sources import FingerprintUnknownError, SourceReader
 from sievework.errors import InputError, ServiceError
 from sievework.reading.io import cache
 from sievework.reading.io.locations import is_side_file, to_absolute_source
-from sievework.reading.settings import ReadingSettings
 from sievework.settings import Source
+from sievework.settings.reading import ReadingSettings
 from tests.reading.helpers import TABLE_BYTES, CollectedResult, Handler, build_zip
 
 SETTINGS = ReadingSettings()

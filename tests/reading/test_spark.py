@@ -8,9 +8,9 @@ from sievework.execution.arrow_partitions import ArrowPartitions
 from sievework.execution.executor import Executor
 from sievework.reading import api
 from sievework.reading.delimited import scanners
-from sievework.reading.settings import ReadingSettings
 from sievework.reading.steps import read_raw_dataset
 from sievework.settings import Source
+from sievework.settings.reading import ReadingSettings
 from tests.reading.helpers import format_table
 
 

@@ -7,8 +7,8 @@ from scipy.stats import false_discovery_control
 
 from sievework import InputError, find_significant, mine_patterns
 from sievework.patterns.data.transaction_database import PatternQuery
+from sievework.settings.significance import SignificanceSettings
 from sievework.significance.permutation import testable
-from sievework.significance.settings import SignificanceSettings
 from sievework.significance.statistics.corrections import METHODS
 from sievework.significance.statistics.threshold_tables import THRESHOLDS
 from tests.significance import naive

@@ -26,10 +26,10 @@ def build_case(class_count, stratum_count):
 def assert_same_results(actual, expected):
     assert len(expected.discoveries) > 10
     assert actual.discoveries.equals(expected.discoveries)
-    assert (actual.summary, actual.corrections, actual.findings) == (
+    assert (actual.summary, actual.corrections, actual.messages) == (
         expected.summary,
         expected.corrections,
-        expected.findings,
+        expected.messages,
     )
     np.testing.assert_equal(actual.null_curve, expected.null_curve)
 

@@ -13,11 +13,11 @@ from sievework.errors import NotApplicable
 from sievework.execution.executor import Executor
 from sievework.patterns.data.encoding import encode_baskets
 from sievework.patterns.index.representatives import assign_representatives
-from sievework.patterns.settings import PatternSettings
 from sievework.patterns.steps import mine_closed_patterns
+from sievework.settings.patterns import PatternSettings
+from sievework.settings.significance import SignificanceSettings
 from sievework.significance import steps
 from sievework.significance.checks import check_permutation_null, check_significant_patterns
-from sievework.significance.settings import SignificanceSettings
 
 ITEM_NAMES = np.array(list("abcdefghi"))
 CLASSES = np.array(["no", "yes"])
@@ -73,7 +73,7 @@ def test_steps_equal_the_library_call(case, options):
     expected = find_significant(*case[:2], **{"min_count": 5} | options)
     assert expected.summary.items() <= result.summary.items()
     assert result.discoveries.to_pylist() == expected.table.to_dict("records")
-    assert result.findings == expected.findings[-len(result.findings) :]
+    assert result.messages == expected.findings[-len(result.messages) :]
 
 
 def test_results_present_their_tables_and_charts(case):
@@ -98,16 +98,16 @@ def test_dependent_rows_are_mined_and_tested_on_one_row_per_unit(case, min_count
     expected = find_significant(baskets[:100], labels[:100], min_count=expected_count)
     assert expected.summary.items() <= result.summary.items()
     assert result.discoveries.to_pylist() == expected.table.to_dict("records") != []
-    assert "one random row of each of 100 sampling units" in result.findings[1]
+    assert "one random row of each of 100 sampling units" in result.messages[1]
     assert check_significant_patterns(result, transactions)["discoveries_match_a_recount"].passed
 
 
 def test_a_dependence_warning_withdraws_the_error_rate(case):
     *_, result = run_steps((*case[:2], replace(case[2], dependence_warning="Rows are dependent.")))
     assert not result.summary["is_error_rate_valid"]
-    assert "No error rate is guaranteed" in result.findings[0]
-    assert result.findings[1] == "Rows are dependent."
-    assert "controlled" not in " ".join(result.findings)
+    assert "No error rate is guaranteed" in result.messages[0]
+    assert result.messages[1] == "Rows are dependent."
+    assert "controlled" not in " ".join(result.messages)
 
 
 def test_unlabeled_data_is_not_applicable(case):

@@ -8,12 +8,12 @@ from scipy.special import logsumexp
 from scipy.stats import hypergeom
 
 from sievework import find_significant
+from sievework.settings.significance import SignificanceSettings
 from sievework.significance.checks import check_permutation_null, check_significant_patterns
 from sievework.significance.discoveries.effect_sizes import compute_effect_sizes
 from sievework.significance.permutation import programs
 from sievework.significance.permutation.label_permutations import PermutationOptions
 from sievework.significance.permutation.runner import compute_family_statistics
-from sievework.significance.settings import SignificanceSettings
 from sievework.significance.statistics.margins import ClassMargins
 from sievework.significance.statistics.stratified import compute_stratified_log_p_values
 from sievework.significance.statistics.threshold_tables import BIN_COUNT, find_bins
@@ -115,7 +115,7 @@ def test_adjusting_reverses_simpsons_paradox():
     assert (rows["i0",]["class"], rows["i0",]["redundant"], rows["i0", "i1"]["redundant"]) == ("c1", False, True)
     assert 1 < rows["i0",]["odds_ratio_low"] < 4 < rows["i0",]["odds_ratio_high"]
     assert rows["i0",]["lift"] > 1
-    assert "adjusted for site" in result.findings[1]
+    assert "adjusted for site" in result.messages[1]
     checks = check_permutation_null(null, SignificanceSettings()) | check_significant_patterns(result, transactions)
     assert all(check.passed for check in checks.values())
     unadjusted = naive.build_stored_transactions(matrix, labels, strata[::-1] * (np.arange(4000) < 2000))

@@ -4,10 +4,10 @@ import numpy as np
 
 from sievework import find_significant
 from sievework.execution.executor import Executor
-from sievework.patterns.settings import PatternSettings
 from sievework.patterns.steps import mine_closed_patterns
+from sievework.settings.patterns import PatternSettings
+from sievework.settings.significance import SignificanceSettings
 from sievework.significance import steps
-from sievework.significance.settings import SignificanceSettings
 from tests.significance.naive import build_stored_transactions
 
 PLANTED = ({0, 1}, {2, 3}, {4, 5, 6})

@@ -14,11 +14,11 @@ from sklearn.tree import DecisionTreeClassifier
 from sievework import InputError, compare_criteria
 from sievework.cleaning.api import prepare
 from sievework.execution.executor import Executor, distribute_table, to_spark_frame
+from sievework.settings.trees import TreeSettings
 from sievework.trees import binned_rows, scores, steps
 from sievework.trees.charts import draw_comparison_charts
 from sievework.trees.histogram import learner
 from sievework.trees.scores import CRITERIA, NO_DIFFERENCE
-from sievework.trees.settings import TreeSettings
 from tests.trees.naive import generate_mixed_table, prepare_with_units
 
 

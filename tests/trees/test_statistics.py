@@ -127,19 +127,19 @@ ASCENDING, SHUFFLED = [2, 3, 4, 5, 6, 7, 8, 9], [500, 100, 800, 300, 600, 200, 7
 def test_the_study_supports_the_claim_when_the_gain_follows_the_rows():
     result = run_study(GAINS, rows=ASCENDING)
     assert (result.summary["verdict"], result.summary["p_value"]) == ("entropy", 2 / 2**8)
-    assert result.findings[-1].startswith("These results support")
+    assert result.messages[-1].startswith("These results support")
     assert "Rows of the data set" in draw_study_chart(result.table)
 
 
 def test_the_study_rejects_the_claim_when_the_gain_follows_the_classes():
     result = run_study(GAINS, rows=SHUFFLED, classes=ASCENDING)
     assert result.summary["classes_spearman"] == pytest.approx(1)
-    assert result.findings[-1].startswith("These results do not support")
+    assert result.messages[-1].startswith("These results do not support")
 
 
 @pytest.mark.parametrize(("slope", "prefix"), [(0.01, "These results support"), (-0.01, "These results do not")])
 def test_subsample_curves_test_the_claim_within_data_sets(slope, prefix):
-    assert run_study(GAINS, rows=SHUFFLED, slope=slope).findings[-1].startswith(prefix)
+    assert run_study(GAINS, rows=SHUFFLED, slope=slope).messages[-1].startswith(prefix)
 
 
 def test_one_outlier_does_not_reverse_the_verdict():
@@ -150,4 +150,4 @@ def test_one_outlier_does_not_reverse_the_verdict():
 def test_a_study_without_evidence_says_so_in_strict_json(gains):
     result = run_study(gains)
     assert json.loads(json.dumps(result.summary, allow_nan=False))["verdict"] == NO_DIFFERENCE
-    assert result.findings
+    assert result.messages

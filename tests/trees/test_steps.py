@@ -9,8 +9,8 @@ from sievework.cleaning.api import prepare
 from sievework.dataset import Dataset
 from sievework.errors import NotApplicable
 from sievework.execution.executor import Executor, write_parquet
+from sievework.settings.trees import TreeSettings
 from sievework.trees.checks import check_criterion_comparison
-from sievework.trees.settings import TreeSettings
 from sievework.trees.steps import compare_split_criteria, run_criterion_study
 from sievework.utils.storage_path import StoragePath
 from tests.trees.naive import generate_mixed_table

@@ -9,10 +9,10 @@ import pytest
 from sievework.cleaning.api import prepare
 from sievework.errors import NotApplicable
 from sievework.execution.executor import Executor, distribute_table
+from sievework.settings.trees import TreeSettings
 from sievework.trees.checks import check_criterion_comparison
 from sievework.trees.folds.verification import find_fold_errors
 from sievework.trees.scores import NO_DIFFERENCE
-from sievework.trees.settings import TreeSettings
 from sievework.trees.steps import compare_split_criteria
 from tests.trees.naive import generate_mixed_table, prepare_with_units
 

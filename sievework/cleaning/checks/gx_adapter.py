@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import pyarrow as pa
 
-from sievework.cleaning.settings import Expectation
 from sievework.errors import InputError
+from sievework.settings.cleaning import Expectation
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -7,9 +7,9 @@ from sievework.cleaning.checks.quality_metrics import ColumnMeasurement, measure
 from sievework.cleaning.checks.user_expectations import find_failed_expectations
 from sievework.cleaning.encoding.rows import parse_rows
 from sievework.cleaning.result import CleanDataset
-from sievework.cleaning.settings import CheckSettings
 from sievework.execution.executor import Executor
 from sievework.reading.steps import RawDataset
+from sievework.settings.cleaning import CheckSettings
 from sievework.step_result import CheckResult, CheckResults
 
 MAX_PROBLEMS_SHOWN = 5

@@ -8,9 +8,9 @@ import pyarrow as pa
 
 from sievework.cleaning.checks.gx_adapter import ExpectationResult, run_expectations
 from sievework.cleaning.inference.column_decisions import describe_unknown_column
-from sievework.cleaning.settings import Expectation
 from sievework.errors import InputError
 from sievework.execution.executor import Rows, is_local, to_spark_frame
+from sievework.settings.cleaning import Expectation
 from sievework.utils.formatting import quote_examples
 
 COLUMN_ARGUMENTS = ("column", "column_A", "column_B", "column_list", "column_set")

@@ -15,11 +15,11 @@ from sievework.cleaning.encoding.rows import (
 from sievework.cleaning.inference.labels import LabelEncoding, select_labelled_rows
 from sievework.cleaning.inference.value_counts import StringLookup, ValueCounts, to_string_array
 from sievework.cleaning.parsing.normalization import find_variants, select_missing_markers
-from sievework.cleaning.settings import CleaningSettings
 from sievework.dataset import ENCODED_SCHEMA, TRANSACTION_SCHEMA, Feature
 from sievework.errors import InputError
 from sievework.execution.executor import Batches, Rows, collect_partitions, get_arrow_schema, map_partitions
 from sievework.reading.schema import SourceColumn
+from sievework.settings.cleaning import CleaningSettings
 from sievework.utils import arrow_lists
 
 MAX_ITEMS = 1_000_000

@@ -9,8 +9,8 @@ import numpy as np
 
 from sievework.cleaning.encoding.bins import format_bin_names
 from sievework.cleaning.inference.value_counts import select_most_frequent
-from sievework.cleaning.settings import CleaningSettings
 from sievework.dataset import Feature, format_number
+from sievework.settings.cleaning import CleaningSettings
 from sievework.utils.binning import compute_quantile_edges
 
 OTHER = "(other)"

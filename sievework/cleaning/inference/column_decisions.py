@@ -31,11 +31,11 @@ from sievework.cleaning.parsing.normalization import (
     select_missing_markers,
 )
 from sievework.cleaning.parsing.parsers import ColumnParser, InferredParser
-from sievework.cleaning.settings import CleaningSettings
 from sievework.dataset import Feature
 from sievework.errors import InputError
 from sievework.execution.executor import Rows
 from sievework.reading.schema import SourceColumn, SourceLayout
+from sievework.settings.cleaning import CleaningSettings
 from sievework.utils.formatting import format_count, quote_examples
 
 SPELLINGS_PER_CATEGORY = 5  # distinct strings counted for each of `max_categories`

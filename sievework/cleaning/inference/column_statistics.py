@@ -12,8 +12,8 @@ from sievework.cleaning.inference.column_values import ColumnValues, StringColum
 from sievework.cleaning.inference.labels import LabelEncoding, select_labelled_rows
 from sievework.cleaning.inference.value_counts import RawColumns, ValueCounts
 from sievework.cleaning.parsing.parsers import ColumnParser
-from sievework.cleaning.settings import MAX_LEVELS
 from sievework.execution.executor import Batches, Rows, collect_partitions
+from sievework.settings.cleaning import MAX_LEVELS
 from sievework.utils.binning import select_distinct
 
 MAX_EXAMPLES = 4

@@ -15,9 +15,9 @@ from sievework.cleaning.parsing.normalization import (
     select_missing_markers,
 )
 from sievework.cleaning.parsing.parsers import ColumnParser
-from sievework.cleaning.settings import CleaningSettings
 from sievework.errors import InputError
 from sievework.reading.schema import SourceColumn
+from sievework.settings.cleaning import CleaningSettings
 from sievework.utils.formatting import quote_examples
 
 MAX_UNCHECKED_CLASSES = 20  # a label with more is tested for being continuous or an identifier

@@ -14,11 +14,11 @@ from sievework.cleaning.inference.parser_inference import infer_parsers
 from sievework.cleaning.inference.sampling import RawSample
 from sievework.cleaning.inference.value_counts import match_pattern
 from sievework.cleaning.parsing.parsers import ColumnParser
-from sievework.cleaning.settings import CleaningSettings
 from sievework.dataset import format_number
 from sievework.errors import InputError
 from sievework.execution.executor import Batches, Rows, collect_partitions
 from sievework.reading.schema import SourceLayout
+from sievework.settings.cleaning import CleaningSettings
 from sievework.utils.binning import compute_quantile_edges
 from sievework.utils.formatting import format_count
 

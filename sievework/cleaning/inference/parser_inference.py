@@ -11,9 +11,9 @@ from sievework.cleaning.inference.value_counts import match_pattern
 from sievework.cleaning.parsing.durations import detect_short_clock, parse_durations
 from sievework.cleaning.parsing.normalization import select_missing_markers
 from sievework.cleaning.parsing.parsers import ColumnParser, InferredParser
-from sievework.cleaning.settings import CleaningSettings
 from sievework.errors import InputError
 from sievework.reading.schema import SourceLayout
+from sievework.settings.cleaning import CleaningSettings
 from sievework.utils.formatting import quote_examples
 from sievework.utils.value_syntax import OTHER_MARK, DecimalMark
 

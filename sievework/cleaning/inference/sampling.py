@@ -9,9 +9,9 @@ import pyarrow.compute as pc
 
 from sievework.cleaning.inference.labels import LabelEncoding
 from sievework.cleaning.inference.value_counts import ValueCounts
-from sievework.cleaning.settings import MAX_STATES
 from sievework.execution.executor import Batches, Rows, collect_partitions
 from sievework.reading.schema import RAW_SCHEMA
+from sievework.settings.cleaning import MAX_STATES
 from sievework.utils import arrow_lists
 from sievework.utils.hashing import is_sampled
 

@@ -15,9 +15,9 @@ from sievework.cleaning.parsing.durations import is_duration
 from sievework.cleaning.parsing.normalization import select_missing_markers
 from sievework.cleaning.parsing.numbers import NumberMatches, match_numbers, parse_float_literals
 from sievework.cleaning.parsing.parsers import is_missing_marker
-from sievework.cleaning.settings import CleaningSettings
 from sievework.errors import InputError
 from sievework.reading.schema import SourceColumn
+from sievework.settings.cleaning import CleaningSettings
 from sievework.utils import arrow_lists
 from sievework.utils.formatting import format_count, quote_examples
 from sievework.utils.value_syntax import PLACEHOLDERS

@@ -6,8 +6,8 @@ from collections import defaultdict
 from collections.abc import Collection, Mapping
 
 from sievework.cleaning.inference.value_counts import select_most_frequent
-from sievework.cleaning.settings import CleaningSettings
 from sievework.reading.schema import SourceColumn
+from sievework.settings.cleaning import CleaningSettings
 from sievework.utils.formatting import quote_examples
 from sievework.utils.value_syntax import MISSING_MARKERS, get_case_pattern, select_default_markers
 

@@ -36,7 +36,7 @@ class MeasureCorrelations:
         return {"datasets": len(self.measures), "best_measure": best, "mean_r": mean_r.to_dict()}
 
     @property
-    def findings(self) -> tuple[str, ...]:
+    def messages(self) -> tuple[str, ...]:
         count, best, mean_r = (self.summary[key] for key in ("datasets", "best_measure", "mean_r"))
         if best is None:
             return (f"Across {count} data sets, no measure correlates negatively with the classifiers' scores.",)

@@ -13,9 +13,9 @@ from sievework.base_model import Model
 from sievework.cleaning.parsing.normalization import normalize_spelling
 from sievework.cleaning.parsing.parsers import ColumnParser
 from sievework.cleaning.result import CleanDataset
-from sievework.cleaning.settings import CleaningSettings
 from sievework.errors import InputError
 from sievework.findings.conditions import ITEMS_COLUMN, Condition, match_conditions, to_typed_numbers
+from sievework.settings.cleaning import CleaningSettings
 from sievework.utils import arrow_lists
 from sievework.utils.formatting import format_count, format_names
 

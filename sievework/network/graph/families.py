@@ -8,7 +8,7 @@ An adjacency matrix is boolean, and indexed [child, parent].
 import numpy as np
 
 from sievework.kernels.jit import njit, njit_inline
-from sievework.network.settings import MAX_PARENTS
+from sievework.settings.network import MAX_PARENTS
 
 FAMILY_WIDTH = 1 + MAX_PARENTS
 NONE = -1

@@ -14,10 +14,10 @@ import pyarrow as pa
 from sievework.cleaning.encoding.features import OTHER
 from sievework.cleaning.parsing.normalization import normalize_spelling
 from sievework.cleaning.parsing.numbers import convert_digits, match_numbers
-from sievework.cleaning.settings import CleaningSettings
 from sievework.dataset import Feature, format_number
 from sievework.errors import InputError
 from sievework.network.variables import NetworkVariables
+from sievework.settings.cleaning import CleaningSettings
 from sievework.utils.formatting import format_names
 from sievework.utils.value_syntax import SYMBOL
 

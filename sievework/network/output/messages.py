@@ -1,4 +1,4 @@
-"""The findings of a network, as sentences."""
+"""The messages that describe a network."""
 
 from typing import Any
 
@@ -6,12 +6,12 @@ from sievework.network.result import Network
 from sievework.utils.formatting import format_count, format_list
 
 
-def list_findings(network: Network) -> tuple[str, ...]:
+def list_messages(network: Network) -> tuple[str, ...]:
     arcs, variable_count = network.arcs, len(network.families)
     if not arcs:
         objective = network.settings.score.upper() + (" with the structure prior" if network.arc_cost else "")
-        finding = f"No dependence among the {variable_count} variables is strong enough for an arc under {objective}."
-        return (finding if network.converged else "The search stopped before it found an arc.", *network.notes)
+        message = f"No dependence among the {variable_count} variables is strong enough for an arc under {objective}."
+        return (message if network.converged else "The search stopped before it found an arc.", *network.notes)
     sentences = [
         f"The network has {variable_count} variables and {format_count(len(arcs), 'arc')}; "
         f"the strongest dependency is {_describe_arc(arcs[0])}."

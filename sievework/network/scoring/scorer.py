@@ -19,8 +19,8 @@ from sievework.network.scoring.scores import (
     score_tables,
 )
 from sievework.network.scoring.weighted_rows import LocalRows, WeightedRows, compute_fingerprint, to_local_rows
-from sievework.network.settings import NetworkSettings
 from sievework.network.variables import NetworkVariables
+from sievework.settings.network import NetworkSettings
 
 if TYPE_CHECKING:
     from pyspark.sql import SparkSession

@@ -7,7 +7,7 @@ import numpy as np
 
 from sievework.kernels.jit import njit, njit_inline
 from sievework.network.graph.families import get_family_size
-from sievework.network.settings import ScoreName
+from sievework.settings.network import ScoreName
 
 MAX_CELLS = 1 << 16  # a family with a larger table scores minus infinity
 

@@ -10,7 +10,7 @@ from sievework.network.search.genetic.dga import run_dga
 from sievework.network.search.genetic.ekga import run_ekga
 from sievework.network.search.hill_climb import run_hill_climb
 from sievework.network.search.memetic.population import run_memetic_search
-from sievework.network.settings import Algorithm
+from sievework.settings.network import Algorithm
 
 SEARCHES: dict[Algorithm, Callable[[SearchContext, SearchLog], None]] = {
     "memetic": run_memetic_search,

@@ -11,8 +11,8 @@ from sievework.network.constraints import ArcConstraints
 from sievework.network.graph.families import EPSILON
 from sievework.network.scoring.scorer import FamilyScorer
 from sievework.network.scoring.weighted_rows import LocalRows
-from sievework.network.settings import NetworkSettings
 from sievework.network.superstructure import Superstructure
+from sievework.settings.network import NetworkSettings
 
 logger = logging.getLogger(__name__)
 

@@ -11,7 +11,7 @@ from sievework.kernels.intrinsics import int64
 from sievework.kernels.jit import njit_inline, njit_no_refcount
 from sievework.patterns.data.itemsets import Patterns
 from sievework.patterns.index.cfp_tree import CfpTree, TraversalState, build_tree, find_subsets, to_ranked_patterns
-from sievework.patterns.settings import to_exact_fraction
+from sievework.settings.patterns import to_exact_fraction
 
 MAX_CACHED_ENTRIES = 32_000_000  # cover sets beyond this total size are recomputed on each use, which bounds the memory
 

@@ -15,7 +15,7 @@ from sievework.patterns.lcm.expansion import NodeChunk
 from sievework.patterns.lcm.search import MiningTask, SearchResult, plan_tasks
 from sievework.patterns.mining import support_threshold
 from sievework.patterns.mining.support_threshold import EXPLICIT_REASON, MinCountSelection, MiningOptions
-from sievework.patterns.settings import PatternSettings
+from sievework.settings.patterns import PatternSettings
 
 if TYPE_CHECKING:
     from pyspark.sql import SparkSession

@@ -11,7 +11,7 @@ from sievework.patterns.data.transaction_database import PatternQuery
 from sievework.patterns.mining.support_threshold import SupportHistogram
 from sievework.patterns.rules.lattice import ItemsetLattice, build_patterns, expand_ranges
 from sievework.patterns.rules.rule_tests import RuleIndices, compute_test_columns
-from sievework.patterns.settings import RuleSettings
+from sievework.settings.patterns import RuleSettings
 
 _BATCH_RULES = 2**21  # maximum number of rules from one batch of itemsets
 

@@ -1,4 +1,4 @@
-"""Selects the rules that the findings state: productive ones, one for each group of restatements."""
+"""Selects the rules that the messages state: productive ones, one for each group of restatements."""
 
 from collections.abc import Iterator
 from itertools import product

@@ -15,7 +15,7 @@ from sievework.reading.formats.base import FileDescription, RecordBlock, build_w
 from sievework.reading.io.files import InputFile
 from sievework.reading.options import CONVENTIONAL_LABEL_NAMES
 from sievework.reading.schema import SourceColumn
-from sievework.reading.settings import ReadingSettings
+from sievework.settings.reading import ReadingSettings
 from sievework.utils import arrow_lists
 from sievework.utils.formatting import truncate_text
 

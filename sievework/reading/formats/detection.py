@@ -19,7 +19,7 @@ from sievework.reading.metadata.c45_names import parse_c45_names
 from sievework.reading.metadata.uci_names import parse_uci_names
 from sievework.reading.options import ReadOptions
 from sievework.reading.schema import SourceColumn
-from sievework.reading.settings import ReadingSettings
+from sievework.settings.reading import ReadingSettings
 
 _UNSUPPORTED_FORMATS = {
     "a web page or XML": r"(?i)^\s*<(?:!doctype|html|\?xml)",

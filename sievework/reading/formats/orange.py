@@ -9,7 +9,7 @@ from sievework.reading.delimited.tokenizer import WHITESPACE, Dialect
 from sievework.reading.formats.base import build_weights_error
 from sievework.reading.io.files import InputFile
 from sievework.reading.schema import SourceColumn
-from sievework.reading.settings import ReadingSettings
+from sievework.settings.reading import ReadingSettings
 
 _TYPE = re.compile(r"d|discrete|categorical|c|continuous|numeric|n|s|string|text|t|time|datetime|basket")
 _ROLE = re.compile(r"c|class|m|meta|i|ignore|w|weight|\S+=.*")

@@ -19,7 +19,7 @@ from typing import IO, Any
 
 from sievework.errors import InputError
 from sievework.reading.io.files import InputFile
-from sievework.reading.settings import ReadingSettings
+from sievework.settings.reading import ReadingSettings
 
 MIN_EXPANSION_LIMIT_BYTES = 512 << 20
 MAX_MEMBERS = 10_000

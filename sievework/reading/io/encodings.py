@@ -29,7 +29,7 @@ def detect_encoding(file: InputFile) -> str:
 
 
 def format_encoding_guess(file: InputFile, encoding: str) -> str:
-    """The finding for a detected code page, with decoded examples by which the user can verify it."""
+    """The message for a detected code page, with decoded examples by which the user can verify it."""
     words = dict.fromkeys(re.findall(rb"[@-\xff]+", file.read(0, DETECTION_BYTES)))
     examples = quote_examples([word.decode(encoding, errors="replace") for word in words if not word.isascii()][:4])
     return f"{file.name} is not UTF-8, and was read as {encoding}: {examples}. If wrong, set reading.encoding."

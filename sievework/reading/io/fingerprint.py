@@ -5,8 +5,8 @@ from pathlib import Path
 from sievework.reading.io.cache import FileCache, hash_values
 from sievework.reading.io.files import InputFile
 from sievework.reading.options import ReadOptions
-from sievework.reading.settings import ReadingSettings
 from sievework.settings import Source
+from sievework.settings.reading import ReadingSettings
 
 
 def fingerprint_source(source: Source, settings: ReadingSettings, cache_directory: Path) -> str:

@@ -15,7 +15,7 @@ from sievework.reading.io.archives import ExpansionLimit
 from sievework.reading.io.cache import FileCache, hash_values
 from sievework.reading.io.files import InputFile
 from sievework.reading.io.locations import is_side_file
-from sievework.reading.settings import ReadingSettings
+from sievework.settings.reading import ReadingSettings
 from sievework.utils.formatting import format_names
 
 MAX_NESTING_DEPTH = 4
@@ -26,7 +26,7 @@ _NULL_PARTITION = "__HIVE_DEFAULT_PARTITION__"
 class StagedFile:
     file: InputFile
     format: Literal["text", "sheet", "parquet"]  # a sheet is staged as CSV
-    guesses: tuple[str, ...] = ()  # findings that the user should verify
+    guesses: tuple[str, ...] = ()  # messages that the user should verify
     names_file: InputFile | None = None
     label_file: InputFile | None = None
     dataset_name: str | None = None  # of the directory or archive, if the file is one of its part files

@@ -20,10 +20,10 @@ from sievework.execution.executor import Broadcast, broadcast_value, get_worker_
 from sievework.patterns.data.itemsets import Patterns
 from sievework.patterns.data.transaction_database import PatternQuery, TransactionDatabase, build_database
 from sievework.patterns.lcm.search import MiningTask, mine_task, plan_tasks
+from sievework.settings.significance import SignificanceSettings
 from sievework.significance.permutation.label_permutations import PermutationOptions
 from sievework.significance.permutation.labeled_transactions import LabeledTransactions, TestedRows
 from sievework.significance.permutation.runner import compute_family_statistics, load_kernels, run_permutation_tasks
-from sievework.significance.settings import SignificanceSettings
 from sievework.significance.statistics.corrections import compute_decisions
 from sievework.significance.statistics.family_statistics import FamilyStatistics
 from sievework.significance.statistics.margins import ClassMargins

@@ -11,7 +11,7 @@ from typing import NamedTuple, get_args
 
 import numpy as np
 
-from sievework.significance.settings import Method
+from sievework.settings.significance import Method
 from sievework.significance.statistics.family_statistics import FamilyStatistics, PValueHistograms
 from sievework.significance.statistics.margins import ClassMargins
 from sievework.significance.statistics.threshold_tables import BIN_COUNT, LOG_THRESHOLDS, THRESHOLDS, find_bins

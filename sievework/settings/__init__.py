@@ -5,14 +5,14 @@ from typing import Literal
 from pydantic import Field
 
 from sievework.base_model import Model
-from sievework.cleaning.settings import CheckSettings, CleaningSettings
-from sievework.complexity.settings import ComplexitySettings
-from sievework.dependence.settings import DependenceSettings
-from sievework.network.settings import NetworkSettings
-from sievework.patterns.settings import PatternSettings, RuleSettings
-from sievework.reading.settings import ReadingSettings
-from sievework.significance.settings import SignificanceSettings
-from sievework.trees.settings import TreeSettings
+from sievework.settings.cleaning import CheckSettings, CleaningSettings
+from sievework.settings.complexity import ComplexitySettings
+from sievework.settings.dependence import DependenceSettings
+from sievework.settings.network import NetworkSettings
+from sievework.settings.patterns import PatternSettings, RuleSettings
+from sievework.settings.reading import ReadingSettings
+from sievework.settings.significance import SignificanceSettings
+from sievework.settings.trees import TreeSettings
 
 
 class Source(Model):
