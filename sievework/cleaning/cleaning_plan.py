@@ -104,18 +104,6 @@ def build_decision_table(plan: CleaningPlan, unlabelled_row_count: int) -> pa.Ta
     return pa.Table.from_pylist(rows, DECISION_SCHEMA)
 
 
-def deduplicate_names(names: Iterable[str]) -> list[str]:
-    """Append " (2)", " (3)" and so on to repeated names."""
-    unique: dict[str, None] = {}
-    for name in names:
-        candidate, suffix = name, 1
-        while candidate in unique:
-            suffix += 1
-            candidate = f"{name} ({suffix})"
-        unique[candidate] = None
-    return list(unique)
-
-
 def _build_decision_row(column: ColumnDecision) -> dict[str, Any]:
     row: dict[str, Any] = {
         "column": column.name,

@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from sievework.cleaning.cleaning_plan import deduplicate_names
 from sievework.errors import InputError
 from sievework.frames.conversion import is_frame, to_arrow_array, to_arrow_table
 from sievework.utils.formatting import format_names
+from sievework.utils.unique_names import deduplicate_names
 
 
 def is_column_name(label: Any) -> bool:

@@ -16,6 +16,7 @@ from sievework.reading.metadata.label_column import build_missing_label_error, f
 from sievework.reading.options import ReadOptions
 from sievework.reading.schema import SourceColumn, SourceLayout
 from sievework.utils.formatting import format_names
+from sievework.utils.unique_names import deduplicate_names
 from sievework.utils.value_syntax import select_default_markers
 
 LAST_ITEM = -1  # as a label index: the last field of each basket
@@ -182,21 +183,19 @@ def _select_long_columns(
 
 def _finalize_columns(primary: FileDescription, label_index: int | None) -> list[SourceColumn]:
     """Make the names unique, drop the label's value names, and exclude unselected targets from the features."""
-    original_names = set(primary.names)
-    columns: dict[str, SourceColumn] = {}
-    for index, column in enumerate(primary.columns):
-        base_name = name = column.name or ("class" if index == label_index else f"column {index + 1}")
-        suffix = 1
-        while name in columns or (name != column.name and name in original_names):
-            suffix += 1
-            name = f"{base_name} ({suffix})"
+    # The generated names come last, so that they get the suffix if the file has the same name.
+    names = {index: name for index, name in enumerate(primary.names) if name}
+    for index in range(len(primary.columns)):
+        names.setdefault(index, "class" if index == label_index else f"column {index + 1}")
+    columns = list(primary.columns)
+    for index, name in zip(names, deduplicate_names(names.values()), strict=True):
         changes: dict[str, object] = {"name": name}
         if index == label_index:
             changes |= {"value_names": {}, "role": "feature"}
         elif index in primary.targets and len(primary.targets) > 1 and label_index is not None:
             changes["role"] = "other"
-        columns[name] = column.model_copy(update=changes)
-    return list(columns.values())
+        columns[index] = columns[index].model_copy(update=changes)
+    return columns
 
 
 def _align_columns(

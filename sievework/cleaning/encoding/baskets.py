@@ -3,7 +3,6 @@
 import numpy as np
 import pyarrow as pa
 
-from sievework.cleaning.cleaning_plan import deduplicate_names
 from sievework.cleaning.encoding.features import sort_naturally
 from sievework.cleaning.encoding.rows import (
     build_encoded_batches,
@@ -21,6 +20,7 @@ from sievework.execution.executor import Batches, Rows, collect_partitions, get_
 from sievework.reading.schema import SourceColumn
 from sievework.settings.cleaning import CleaningSettings
 from sievework.utils import arrow_lists
+from sievework.utils.unique_names import deduplicate_names
 
 MAX_ITEMS = 1_000_000
 

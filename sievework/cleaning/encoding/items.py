@@ -3,10 +3,10 @@
 import numpy as np
 import pyarrow as pa
 
-from sievework.cleaning.cleaning_plan import deduplicate_names
 from sievework.dataset import TRANSACTION_SCHEMA, Dataset, Schema, to_encoded_batch
 from sievework.execution.executor import Batches, Rows, map_partitions
 from sievework.utils import arrow_lists
+from sievework.utils.unique_names import deduplicate_names
 
 
 def list_item_names(schema: Schema) -> list[str]:

@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from sievework.cleaning.cleaning_plan import CleaningPlan, ColumnDecision, deduplicate_names
+from sievework.cleaning.cleaning_plan import CleaningPlan, ColumnDecision
 from sievework.cleaning.inference.labels import LabelEncoding, select_labelled_rows
 from sievework.cleaning.inference.value_counts import RawColumns, substitute_values, to_string_array
 from sievework.dataset import ENCODED_SCHEMA, TARGET_FIELD
@@ -14,6 +14,7 @@ from sievework.dependence.units import SamplingPlan, assign_key_units, assign_ti
 from sievework.execution.arrow_partitions import ArrowPartitions
 from sievework.execution.executor import BATCH_ROWS, Batches, Rows, map_partitions, select_columns
 from sievework.utils import arrow_lists
+from sievework.utils.unique_names import deduplicate_names
 
 MAX_BATCH_VALUES = 2**24
 

@@ -6,7 +6,7 @@ from functools import partial
 
 import numpy as np
 
-from sievework.cleaning.cleaning_plan import ColumnDecision, deduplicate_names
+from sievework.cleaning.cleaning_plan import ColumnDecision
 from sievework.cleaning.encoding.features import OTHER, build_category_feature, build_number_feature, get_drop_reason
 from sievework.cleaning.inference.column_statistics import (
     CategoryStatistics,
@@ -37,6 +37,7 @@ from sievework.execution.executor import Rows
 from sievework.reading.schema import SourceColumn, SourceLayout
 from sievework.settings.cleaning import CleaningSettings
 from sievework.utils.formatting import format_count, quote_examples
+from sievework.utils.unique_names import deduplicate_names
 
 SPELLINGS_PER_CATEGORY = 5  # distinct strings counted for each of `max_categories`
 MAX_EXACT_INTEGER = 2**53

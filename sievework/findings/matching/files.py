@@ -11,7 +11,6 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from sievework.cleaning.cleaning_plan import deduplicate_names
 from sievework.cleaning.inference.value_counts import RawColumns
 from sievework.errors import InputError
 from sievework.findings.conditions import ITEMS_COLUMN
@@ -23,6 +22,7 @@ from sievework.report.export import write_csv
 from sievework.settings import Source
 from sievework.settings.reading import ReadingSettings
 from sievework.utils.storage_path import StoragePath
+from sievework.utils.unique_names import deduplicate_names
 
 _MIN_KNOWN_LABEL_SHARE = 0.9
 
