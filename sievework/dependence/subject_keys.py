@@ -10,9 +10,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from sievework.cleaning.inference.identifiers import QUANTITIES, is_identifier_name, normalize_name
-from sievework.cleaning.inference.value_counts import match_pattern
 from sievework.dependence.series import SampleSeries, standardize_values
+from sievework.utils.arrow_text import match_pattern
+from sievework.utils.column_names import QUANTITIES, is_identifier_name, normalize_name
 
 SUBJECTS = (
     "subject|subj|patient|participant|person|individual|respondent|user|customer|client|member|student|pupil|employee"

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sievework.cleaning.inference.identifiers import normalize_name
 from sievework.dependence.series import SampleSeries
+from sievework.utils.column_names import normalize_name
 from sievework.utils.hashing import hash_integers
 
 TIME_NAME = re.compile(r"(.* )?(timestamp|datetime|date|epoch|ts|(unix|event) time|time ?(step|index))|t")

@@ -18,7 +18,6 @@ from sievework.cleaning.encoding.item_counts import count_totals
 from sievework.cleaning.inference.column_decisions import MAX_EXACT_INTEGER, decide_from_values, require_known_columns
 from sievework.cleaning.inference.column_statistics import ColumnStatistics
 from sievework.cleaning.inference.column_values import ColumnValues, NumberColumn, StringColumn, get_codes
-from sievework.cleaning.inference.identifiers import is_identifier_name
 from sievework.cleaning.inference.labels import select_labelled_rows
 from sievework.cleaning.inference.sampling import MAX_FIELD_LENGTH, sample_raw_rows
 from sievework.cleaning.sampling_unit import apply_sampling, decide_sampling_unit, detect_unkeyed_dependence
@@ -32,6 +31,7 @@ from sievework.reading.schema import RAW_SCHEMA
 from sievework.settings.cleaning import CleaningSettings
 from sievework.utils import arrow_lists
 from sievework.utils.arrow_text import to_field_strings
+from sievework.utils.column_names import is_identifier_name
 from sievework.utils.value_syntax import MISSING_MARKERS
 
 type _RowSelection = slice | np.ndarray

@@ -11,7 +11,7 @@ import numpy as np
 from sievework.cleaning.encoding.features import OTHER
 from sievework.dataset import Feature
 from sievework.trees.code_tables import look_up_codes
-from sievework.utils.binning import compute_split_thresholds
+from sievework.utils.binning import compute_split_thresholds, sort_numbers
 
 MAX_FLOAT = sys.float_info.max
 
@@ -79,8 +79,7 @@ def _create_numeric_columns(
     feature_index: int, feature: Feature, sample: np.ndarray, max_bins: int
 ) -> list[BinnedColumn]:
     """A feature with missing values gives two columns, so that a split can send them to either side."""
-    values = np.sort(sample)
-    values = values[: values.searchsorted(np.nan)]
+    values = sort_numbers(sample)
     thresholds = compute_split_thresholds(values, max_bins - (feature.missing > 0), feature.unit is not None)
     if not feature.missing:
         return [NumericColumn(feature_index, feature, thresholds, feature.fill)]

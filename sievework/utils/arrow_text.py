@@ -1,7 +1,10 @@
 """Typed Arrow values as the fields that a text file would hold."""
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+
+from sievework.utils import arrow_lists
 
 _UNITS_PER_SECOND = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
 _EMPTY_STRING, _NULL_STRING = pa.scalar(""), pa.scalar(None, pa.string())  # converting a scalar is slow
@@ -15,6 +18,11 @@ def is_list_type(data_type: pa.DataType) -> bool:
     """Whether the values are lists of scalars."""
     is_list = pa.types.is_list(data_type) or pa.types.is_large_list(data_type) or pa.types.is_fixed_size_list(data_type)
     return is_list and not pa.types.is_nested(data_type.value_type)
+
+
+def match_pattern(strings: pa.Array, pattern: str) -> np.ndarray:
+    """Whether each string matches `pattern` in full. A null does not."""
+    return arrow_lists.to_mask(pc.match_substring_regex(strings, f"^(?:{pattern})$"))
 
 
 def to_field_strings(values: pa.Array | pa.ChunkedArray) -> pa.StringArray:

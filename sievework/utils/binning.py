@@ -54,6 +54,12 @@ def compute_split_thresholds(sorted_values: np.ndarray, max_bins: int, is_intege
     )
 
 
+def sort_numbers(numbers: np.ndarray) -> np.ndarray:
+    """`numbers` in ascending order, without NaN."""
+    numbers = np.sort(numbers)
+    return numbers[: numbers.searchsorted(np.nan)]
+
+
 def select_distinct(sorted_values: np.ndarray) -> np.ndarray:
     return np.append(sorted_values[:1], sorted_values[1:].compress(sorted_values[1:] != sorted_values[:-1]))
 

@@ -8,13 +8,13 @@ import numpy as np
 import pyarrow as pa
 
 from sievework.cleaning.encoding.features import NumberDistribution
-from sievework.cleaning.inference.column_values import ColumnValues, StringColumn, sort_numbers
+from sievework.cleaning.inference.column_values import ColumnValues, StringColumn
 from sievework.cleaning.inference.labels import LabelEncoding, select_labelled_rows
 from sievework.cleaning.inference.value_counts import RawColumns, ValueCounts
 from sievework.cleaning.parsing.parsers import ColumnParser
 from sievework.execution.executor import Batches, Rows, collect_partitions
 from sievework.settings.cleaning import MAX_LEVELS
-from sievework.utils.binning import select_distinct
+from sievework.utils.binning import select_distinct, sort_numbers
 
 MAX_EXAMPLES = 4
 

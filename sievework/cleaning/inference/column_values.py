@@ -9,6 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from sievework.cleaning.parsing.parsers import ColumnParser, ParsedColumn, is_missing_marker
+from sievework.utils.binning import sort_numbers
 
 _NO_STRINGS = pa.array([], pa.string())
 
@@ -78,12 +79,6 @@ class NumberColumn:
 
 
 type ColumnValues = StringColumn | NumberColumn
-
-
-def sort_numbers(numbers: np.ndarray) -> np.ndarray:
-    """`numbers` in ascending order, without NaN."""
-    numbers = np.sort(numbers)
-    return numbers[: numbers.searchsorted(np.nan)]
 
 
 def get_codes(encoded: pa.DictionaryArray) -> np.ndarray:

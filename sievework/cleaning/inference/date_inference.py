@@ -4,11 +4,11 @@ import re
 
 import numpy as np
 
-from sievework.cleaning.inference.identifiers import normalize_name
 from sievework.cleaning.inference.type_inference import ColumnSample
 from sievework.cleaning.parsing.dates import SECONDS_PER_DAY, DateOrder, extract_short_years
 from sievework.cleaning.parsing.parsers import ColumnParser, InferredParser
 from sievework.errors import InputError
+from sievework.utils.column_names import normalize_name
 
 BIRTH_NAME = re.compile(r"birth|\b(dob|born)\b|geburt|naissance|nacimiento")
 FIRST_START_YEAR = 1930  # as in spreadsheets, a span of two-digit years starts in 1930 to 2029

@@ -6,8 +6,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from sievework.cleaning.inference.identifiers import normalize_name
-from sievework.cleaning.inference.value_counts import match_pattern
+from sievework.utils.arrow_text import match_pattern
+from sievework.utils.column_names import normalize_name
 
 MAX_FEW_VALUES = 100
 CODE_NAME = re.compile(r"\b(version|ver|release|revision|firmware|code|section|chapter|icd\d*|diag\w*)\b")

@@ -2,27 +2,17 @@
 
 import math
 import re
-from functools import lru_cache
 
 import numpy as np
 
 from sievework.utils.binning import select_distinct
+from sievework.utils.column_names import QUANTITIES, is_identifier_name, normalize_name
 
 MIN_ROWS = 10
 MIN_DISTINCT_FRACTION = 0.9
 MAX_SERIES_ROWS = 200
-QUANTITIES = {"year", "month", "week", "day", "hour", "time", "age", "dose", "depth", "temperature"}
-ENTITIES = "sample|code|serial|record|row|line|case|account|customer|client|patient|order|invoice|ticket|phone|seq"
-IDENTIFIER_NAME = re.compile(
-    rf"(.* )?(id|uid|udi|uuid|guid|identifier)|id (no|nr|num|number|code)|(.* )?({ENTITIES})(id| ?(no|nr|num|number))"
-    r"|(user|item|product)id|index|idx|key|row|no|nr|unnamed 0"
-)
 PLACEHOLDER_NAME = re.compile(r"(column|col|x|v|a|att|attr|attribute|f|feature) ?\d+")
 IDENTIFIER_NAME_REASON = "It is named as an identifier, and most of its values are distinct."
-
-
-def is_identifier_name(name: str) -> bool:
-    return IDENTIFIER_NAME.fullmatch(normalize_name(name)) is not None
 
 
 def detect_string_identifier(name: str, counts: np.ndarray) -> str | None:
@@ -70,9 +60,3 @@ def _is_clustered(distinct: np.ndarray) -> bool:
     observed = np.count_nonzero(np.maximum(gaps[1:], gaps[:-1]) > 100 * np.minimum(gaps[1:], gaps[:-1]))
     expected = (len(gaps) - 1) * 2 / 101
     return bool(distinct[0] > 0 and observed > max(expected + 3 * math.sqrt(expected), 1.5 * expected, 5))
-
-
-@lru_cache(maxsize=4096)
-def normalize_name(name: str) -> str:
-    """PassengerId and passenger_id both become "passenger id"."""
-    return " ".join(re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name))).lower()

@@ -7,7 +7,7 @@ import pyarrow as pa
 
 from sievework.base_model import Model
 from sievework.cleaning.encoding.features import sort_naturally
-from sievework.cleaning.inference.value_counts import StringLookup, ValueCounts, match_pattern, to_string_array
+from sievework.cleaning.inference.value_counts import StringLookup, ValueCounts, to_string_array
 from sievework.cleaning.parsing.normalization import (
     describe_variants,
     find_variants,
@@ -18,6 +18,7 @@ from sievework.cleaning.parsing.parsers import ColumnParser
 from sievework.errors import InputError
 from sievework.reading.schema import SourceColumn
 from sievework.settings.cleaning import CleaningSettings
+from sievework.utils.arrow_text import match_pattern
 from sievework.utils.formatting import quote_examples
 
 MAX_UNCHECKED_CLASSES = 20  # a label with more is tested for being continuous or an identifier

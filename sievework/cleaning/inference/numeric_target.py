@@ -8,18 +8,18 @@ import pyarrow as pa
 
 from sievework.cleaning.encoding.bins import format_bin_names
 from sievework.cleaning.inference.column_values import StringColumn
-from sievework.cleaning.inference.identifiers import QUANTITIES, is_identifier_name, normalize_name
 from sievework.cleaning.inference.labels import MAX_UNCHECKED_CLASSES, LabelEncoding, validate_classes
 from sievework.cleaning.inference.parser_inference import infer_parsers
 from sievework.cleaning.inference.sampling import RawSample
-from sievework.cleaning.inference.value_counts import match_pattern
 from sievework.cleaning.parsing.parsers import ColumnParser
 from sievework.dataset import format_number
 from sievework.errors import InputError
 from sievework.execution.executor import Batches, Rows, collect_partitions
 from sievework.reading.schema import SourceLayout
 from sievework.settings.cleaning import CleaningSettings
+from sievework.utils.arrow_text import match_pattern
 from sievework.utils.binning import compute_quantile_edges
+from sievework.utils.column_names import QUANTITIES, is_identifier_name, normalize_name
 from sievework.utils.formatting import format_count
 
 CLASS_NAME = re.compile(r"(.* )?(class|category|code|type|cluster|species|digit|letter|topic|zip)")

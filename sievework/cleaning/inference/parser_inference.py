@@ -7,13 +7,13 @@ import numpy as np
 from sievework.cleaning.inference.column_values import ColumnValues, StringColumn
 from sievework.cleaning.inference.date_inference import detect_date_order, infer_date_parser
 from sievework.cleaning.inference.type_inference import ColumnSample, infer_column_type
-from sievework.cleaning.inference.value_counts import match_pattern
 from sievework.cleaning.parsing.durations import detect_short_clock, parse_durations
 from sievework.cleaning.parsing.normalization import select_missing_markers
 from sievework.cleaning.parsing.parsers import ColumnParser, InferredParser
 from sievework.errors import InputError
 from sievework.reading.schema import SourceLayout
 from sievework.settings.cleaning import CleaningSettings
+from sievework.utils.arrow_text import match_pattern
 from sievework.utils.formatting import quote_examples
 from sievework.utils.value_syntax import OTHER_MARK, DecimalMark
 

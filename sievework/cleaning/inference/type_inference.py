@@ -7,9 +7,9 @@ import pyarrow.compute as pc
 
 from sievework.cleaning.inference import digit_codes
 from sievework.cleaning.inference.column_values import StringColumn
-from sievework.cleaning.inference.identifiers import MIN_DISTINCT_FRACTION, MIN_ROWS, is_identifier_name
+from sievework.cleaning.inference.identifiers import MIN_DISTINCT_FRACTION, MIN_ROWS
 from sievework.cleaning.inference.unit_inference import ColumnUnits, infer_units
-from sievework.cleaning.inference.value_counts import match_pattern, to_string_array
+from sievework.cleaning.inference.value_counts import to_string_array
 from sievework.cleaning.parsing.dates import MONTH, SECONDS_PER_DAY, DateOrder, is_date_like, parse_dates
 from sievework.cleaning.parsing.durations import is_duration
 from sievework.cleaning.parsing.normalization import select_missing_markers
@@ -19,6 +19,8 @@ from sievework.errors import InputError
 from sievework.reading.schema import SourceColumn
 from sievework.settings.cleaning import CleaningSettings
 from sievework.utils import arrow_lists
+from sievework.utils.arrow_text import match_pattern
+from sievework.utils.column_names import is_identifier_name
 from sievework.utils.formatting import format_count, quote_examples
 from sievework.utils.value_syntax import PLACEHOLDERS
 

@@ -7,9 +7,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from sievework.cleaning.inference.value_counts import match_pattern
 from sievework.cleaning.parsing.numbers import NumberMatches, convert_digits
 from sievework.cleaning.parsing.units import resolve_unit
+from sievework.utils.arrow_text import match_pattern
 
 MAX_UNITS = 30  # more suffixes than this are words or parts of codes
 MAX_SAME_SCALE_RATIO = 5  # between the median magnitudes of the numbers with and without a unit

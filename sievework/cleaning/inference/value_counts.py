@@ -8,8 +8,6 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from sievework.utils import arrow_lists
-
 
 class RawColumns:
     """Access by column index to the fields of a batch in RAW_SCHEMA."""
@@ -31,11 +29,6 @@ def count_values(strings: pa.Array) -> Counter[str]:
 
 def to_string_array(strings: Collection[str]) -> pa.Array:
     return pa.array(list(strings), pa.string())
-
-
-def match_pattern(strings: pa.Array, pattern: str) -> np.ndarray:
-    """Whether each string matches `pattern` in full. A null does not."""
-    return arrow_lists.to_mask(pc.match_substring_regex(strings, f"^(?:{pattern})$"))
 
 
 class StringLookup:

@@ -6,7 +6,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from sievework.cleaning.inference.value_counts import match_pattern, substitute_values
+from sievework.cleaning.inference.value_counts import substitute_values
+from sievework.utils.arrow_text import match_pattern
 
 type DateOrder = Literal["day_first", "month_first"]
 SECONDS_PER_DAY = 86_400

@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from sievework.cleaning.inference.value_counts import match_pattern
+from sievework.utils.arrow_text import match_pattern
 
 type ShortClock = Literal["h:mm", "m:ss"]  # how a time of two fields is read
 
