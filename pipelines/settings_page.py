@@ -46,8 +46,8 @@ def render_settings_page() -> str:
 def _render_rows(prefix: str, fields: dict[str, Any], models: dict[str, Any]) -> Iterator[str]:
     for key, field in fields.items():
         default = field.get("default")
-        shown = "" if default in (None, [], {}) else f"`{json.dumps(default).strip(chr(34))}`"
-        cells = (f"`{prefix}{key}`", _describe_values(field, models), shown, field.get("description", ""))
+        default_text = "" if default in (None, [], {}) else f"`{json.dumps(default).strip(chr(34))}`"
+        cells = (f"`{prefix}{key}`", _describe_values(field, models), default_text, field.get("description", ""))
         yield f"| {' | '.join(cell.replace('|', '&#124;') for cell in cells)} |"
         for part, placeholder in (("additionalProperties", ".NAME."), ("items", "[].")):
             if isinstance(inner := field.get(part), dict) and "properties" in (

@@ -193,7 +193,7 @@ class UciClient:
             # Only a stated length or chunks let the library tell a dropped connection from the end.
             is_framed = "Content-Length" in response.headers or "Transfer-Encoding" in response.headers
             if url.endswith(".csv") and not is_framed and not block.endswith(b"\n"):
-                raise _RetryableError("a cut-off download")
+                raise _RetryableError("a truncated download")
 
 
 def _read_record(reply: Path) -> _DatasetRecord:
@@ -234,7 +234,7 @@ def _check_reply(path: Path) -> None:
 
 def _check_archive(path: Path) -> None:
     if not zipfile.is_zipfile(path):
-        raise _RetryableError("a cut-off archive")
+        raise _RetryableError("a truncated archive")
 
 
 def _check_table(path: Path) -> None:
@@ -252,9 +252,9 @@ def _describe_tls_error(error: Exception) -> str:
 
 def _describe_error(error: Exception) -> str:
     if isinstance(error, requests.Timeout):
-        return "no answer in time"
+        return "a timeout"
     if isinstance(error, requests.exceptions.ChunkedEncodingError):
-        return "a cut-off download"
+        return "a truncated download"
     if isinstance(error, requests.ConnectionError):
         return "no connection"
     # requests quotes the URL with its query, which may hold a token.

@@ -76,6 +76,6 @@ def _backfill_dataset(deployment: Deployment, stages: Sequence[str], name: str) 
         summary = read_summary(deployment.home.results / name)
         require_checks_passed(summary)
         status, remark = 0, f"{summary['dataset']['rows']:,} rows" if materialized else "already up to date"
-    except Exception as error:  # whatever it is, the other data sets go on
+    except Exception as error:  # no error of one data set may stop the others
         status, remark = 2 if isinstance(error, InputError) else 1, " ".join(str(error).split()) or repr(error)
     return BackfillResult(name, status, time.monotonic() - start_time, remark)

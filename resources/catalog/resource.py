@@ -1,4 +1,4 @@
-"""The catalog as a Dagster resource, and the lock that keeps two runs off one data set."""
+"""The catalog as a Dagster resource, and the lock that prevents concurrent runs of one data set."""
 
 import logging
 from collections.abc import Iterator

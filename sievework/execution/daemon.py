@@ -1,7 +1,7 @@
 """The process that forks Spark's Python workers, set up so that a task costs milliseconds.
 
 Before each task PySpark rereads every archive on the import path, and after it collects all garbage. With the
-archives gone from the path and the libraries frozen out of the collector's sight, both are quick.
+archives removed from the path and the libraries excluded from garbage collection, both are fast.
 """
 
 import gc
@@ -42,7 +42,7 @@ if __name__ == "__main__":
     # numba fills its registries on a process's first call of any kernel, which takes as long as importing it.
     cpu_target.target_context.refresh()
 
-    # A JVM hangs up on idle workers on its way out. PySpark raises or prints their failure to reply, by a setting.
+    # An exiting JVM closes the sockets of idle workers. PySpark raises or prints their error, depending on a setting.
     vars(daemon).update(worker=partial(_serve_until_disconnected, daemon.worker), print=lambda *_, **__: None)
     sys.unraisablehook = _report_unraisable
 

@@ -1,4 +1,4 @@
-"""The Java that Spark runs on: the system's if Spark supports it, and otherwise the one installed with us."""
+"""The Java that Spark runs on: the system's if Spark supports it, and otherwise the bundled one."""
 
 import hashlib
 import os

@@ -15,11 +15,12 @@ log = logging.getLogger(__name__)
 @contextmanager
 def log_progress(activity: str, interval_seconds: float = 5.0) -> Iterator[None]:
     """While the block runs, log how long it has taken and how many of its Spark tasks are done."""
-    finished, started = threading.Event(), time.monotonic()
+    finished = threading.Event()
+    start_time = time.monotonic()
 
     def log_periodically() -> None:
         while not finished.wait(interval_seconds):
-            log.info("%s: %.0f s so far%s", activity, time.monotonic() - started, _format_task_counts())
+            log.info("%s: %.0f s so far%s", activity, time.monotonic() - start_time, _format_task_counts())
 
     thread = threading.Thread(target=log_periodically, daemon=True)
     thread.start()
@@ -31,7 +32,7 @@ def log_progress(activity: str, interval_seconds: float = 5.0) -> Iterator[None]
 
 
 def _format_task_counts() -> str:
-    with suppress(Py4JError, OSError, AttributeError):  # the JVM may be starting or gone
+    with suppress(Py4JError, OSError, AttributeError):  # the JVM may be starting or stopped
         if context := SparkContext._active_spark_context:
             tracker = context.statusTracker()
             if stages := [stage for stage in map(tracker.getStageInfo, tracker.getActiveStageIds()) if stage]:

@@ -24,7 +24,7 @@ _SETTINGS = {
     "spark.ui.enabled": "false",
     "spark.ui.showConsoleProgress": "false",
     "spark.python.daemon.module": "sievework.execution.daemon",
-    "spark.executorEnv.PYTHONSAFEPATH": "1",  # a random.py in the working folder is not the standard library's
+    "spark.executorEnv.PYTHONSAFEPATH": "1",  # a random.py in the working directory is not the standard library's
     # By default glibc returns each large temporary array to the kernel, and the next one faults its pages in again.
     "spark.executorEnv.MALLOC_MMAP_THRESHOLD_": str(32 << 20),
     "spark.executorEnv.MALLOC_TRIM_THRESHOLD_": str(128 << 20),
@@ -39,7 +39,7 @@ _LOCAL_SETTINGS = {
     "spark.sql.shuffle.partitions": str(4 * (os.cpu_count() or 1)),
     "spark.locality.wait": "0",
     "spark.python.unix.domain.socket.enabled": "true",  # over TCP, each broadcast waits 40 ms for an acknowledgement
-    # A stored product counts only once its manifest is written, so Spark's own two-step commit adds nothing.
+    # A stored output is valid only once its manifest is written, so Spark's own two-step commit adds nothing.
     "spark.hadoop.mapreduce.fileoutputcommitter.algorithm.version": "2",
 }
 # The optimising compiler and the parallel collector cost more than they save in a short run.
@@ -70,7 +70,7 @@ def start_session(
 
 def _create_session(master: str, small: bool, config: Mapping[str, str], log: Path | None) -> SparkSession:
     os.environ["JAVA_HOME"] = str(get_java_home())
-    if master.startswith("local"):  # whatever other Spark or Python the user has, the embedded one is ours
+    if master.startswith("local"):  # use the bundled Spark and this interpreter, whatever else is installed
         os.environ.pop("SPARK_HOME", None)
         os.environ["PYSPARK_PYTHON"] = sys.executable
     os.environ.setdefault("PYSPARK_PYTHON", sys.executable)
@@ -85,7 +85,7 @@ def _create_session(master: str, small: bool, config: Mapping[str, str], log: Pa
     settings["spark.driver.defaultJavaOptions"] = shlex.join(options)
     atexit.register(_stop_jvm)
     session = SparkSession.builder.master(master).config(map={**settings, **config}).getOrCreate()
-    # PySpark's accumulator server would print a traceback when the JVM goes.
+    # PySpark's accumulator server would print a traceback when the JVM exits.
     server: Any = session.sparkContext._accumulatorServer
     server.handle_error = lambda *_: None
     if isinstance(server.server_address, str):  # a socket's file, which PySpark removes only on `stop`
@@ -94,10 +94,10 @@ def _create_session(master: str, small: bool, config: Mapping[str, str], log: Pa
 
 
 def _stop_jvm() -> None:
-    """The JVM exits when its input closes. Waiting for that leaves no process behind us."""
+    """The JVM exits when its input closes. Waiting for that leaves no orphan process."""
     gateway: Any = SparkContext._gateway
     if process := getattr(gateway, "proc", None):
-        gateway._gateway_client.is_connected = False  # or py4j's thread that releases objects would log being cut off
+        gateway._gateway_client.is_connected = False  # or py4j's thread that releases objects logs a connection error
         process.stdin.close()
         process.wait()
         _reset_pyspark_state()  # or MLlib's objects, as they are collected, would call it and print the failure

@@ -1,4 +1,4 @@
-"""A results folder as CSV for spreadsheets, or as strict JSON. Tables pass through a batch at a time."""
+"""A results directory as CSV for spreadsheets, or as strict JSON. Tables pass through a batch at a time."""
 
 import codecs
 import json
@@ -22,22 +22,22 @@ _FORMULA = r"^(\s*[=+\-@＝＋－＠]|[\t\r])"
 
 
 def export_results(results_directory: Path, format: Literal["csv", "json"], target: Path) -> list[Path]:
-    """Write summary.json and a file for each table of one data set's folder into `target`, and return their paths."""
+    """Write summary.json and a file for each table of `results_directory` into `target`, and return their paths."""
     writers = {"csv": _write_csv, "json": _write_json}
     if format not in writers:
         raise InputError(f"The format is csv or json, not {format!r}.")
     if target.resolve().is_relative_to(results_directory.resolve().parent):
-        raise InputError(f"{target} is among the results, which runs replace. Export to another folder.")
+        raise InputError(f"{target} is among the results, which runs replace. Export to another directory.")
     snapshot, summary = take_snapshot(results_directory), target / "summary.json"
     paths = {key: target / f"{key}.{format}" for key in snapshot.tables}
     existing_paths = [path for path in (summary, *paths.values()) if path.exists()]
     if existing_paths and not _is_earlier_export(target, snapshot):
         raise InputError(
-            f"{existing_paths[0]} exists, and is not from an export of this data set. Export to another folder."
+            f"{existing_paths[0]} exists, and is not from an export of this data set. Export to another directory."
         )
     try:
         target.mkdir(parents=True, exist_ok=True)
-        with StoragePath.parse(summary).replace() as file:  # first, so that an export that is cut short can be repeated
+        with StoragePath.parse(summary).replace() as file:  # first, so that an interrupted export can be repeated
             file.write(f"{json.dumps(snapshot.summary, indent=2, ensure_ascii=False, allow_nan=False)}\n".encode())
         for key, path in paths.items():
             with StoragePath.parse(path).replace() as file:

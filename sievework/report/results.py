@@ -77,11 +77,9 @@ class Results:
         presentations = [record.presentation for record in records.values()]
         return cls(
             summary,
-            LazyTables(
-                {key: partial(_get_rows, rows) for shown in presentations for key, rows in shown.tables.items()}
-            ),
-            {key: SvgChart(svg) for shown in presentations for key, svg in shown.charts.items()},
-            {path: content for shown in presentations for path, content in shown.files.items()},
+            LazyTables({key: partial(_get_rows, rows) for part in presentations for key, rows in part.tables.items()}),
+            {key: SvgChart(svg) for part in presentations for key, svg in part.charts.items()},
+            {path: content for part in presentations for path, content in part.files.items()},
             _report_context={asset: record.presentation.report_context for asset, record in records.items()},
         )
 

@@ -1,4 +1,4 @@
-"""A results folder as it was at one moment, whatever a run publishes there afterwards."""
+"""A results directory as it was at one moment, whatever a run publishes there afterwards."""
 
 import json
 from dataclasses import dataclass
@@ -28,7 +28,7 @@ class Snapshot:
 
 
 def take_snapshot(directory: Path) -> Snapshot:
-    """A run swaps the whole folder, so an unchanged summary shows that all the files are of one set."""
+    """A run swaps the whole directory, so an unchanged summary shows that all the files are of one set."""
     while True:
         summary = read_summary(directory)
         try:
@@ -68,7 +68,7 @@ def find_summary(directory: Path) -> dict[str, Any] | None:
 
 
 def list_published_names(results_directory: Path) -> list[str]:
-    """The studies' folder among them. One that starts with a dot is still being written."""
+    """The studies' directory among them. One that starts with a dot is still being written."""
     names = (path.parent.name for path in results_directory.glob("*/summary.json"))
     return sorted((name for name in names if not name.startswith(".")), key=str.casefold)
 

@@ -60,7 +60,7 @@ def view_first_rows(table: Table, description: str = "the first", limit: int = R
 
 
 def view_top_per_class(table: Table, limit: int = 2 * ROWS_SHOWN) -> TableView:
-    """From a table that has each class's best rows first. The classes take turns, and redundant rows wait."""
+    """From a table that has each class's best rows first. Selects round-robin by class, redundant rows last."""
     candidates_table = take_first_rows(table, ROWS_SEARCHED, ["class", "redundant"]).to_pandas()
     rank_in_class = candidates_table.groupby(["redundant", "class"]).cumcount()
     indices = np.sort(np.lexsort((rank_in_class, candidates_table["redundant"]))[:limit])
@@ -89,14 +89,14 @@ def view_frequent_patterns(table: Table) -> TableView:
 
 
 def view_column_decisions(decisions: Table) -> TableView:
-    """In the file's order. Of a wide table, those about which cleaning had something to say."""
+    """In the file's order. Of a wide table, the label and the columns with a note or missing values."""
     candidates_table = take_first_rows(decisions, ROWS_SEARCHED)
     columns = candidates_table.select(["role", "notes", "missing", "unreadable"]).to_pandas()
     is_unremarkable = (
         (columns["role"] == "feature") & (columns["notes"] == "") & (columns["missing"] + columns["unreadable"] == 0)
     )
     indices = np.sort(np.lexsort((is_unremarkable, columns["role"] != "label"))[:ROWS_SHOWN])
-    description = "first the label and those that were dropped, have gaps or have a note"
+    description = "first the label and those that were dropped, have missing values or have a note"
     return TableView(candidates_table.take(indices).to_pylist(), decisions.num_rows, description)
 
 

@@ -11,10 +11,10 @@ from pyspark.serializers import UTF8Deserializer, read_int
 
 @pytest.mark.parametrize("flush_failure_kills", ["1", ""], ids=["Spark's default", "turned off"])
 def test_a_worker_ends_quietly_when_the_jvm_hangs_up(flush_failure_kills):
-    with tempfile.TemporaryDirectory() as folder:  # pytest's own are too long for a socket's path
+    with tempfile.TemporaryDirectory() as directory:  # pytest's own are too long for a socket's path
         variables = {
             "PYTHON_UNIX_DOMAIN_ENABLED": "true",
-            "PYTHON_WORKER_FACTORY_SOCK_DIR": folder,
+            "PYTHON_WORKER_FACTORY_SOCK_DIR": directory,
             "PYTHON_DAEMON_KILL_WORKER_ON_FLUSH_FAILURE": flush_failure_kills,
         }
         pipes = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.PIPE)

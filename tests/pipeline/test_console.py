@@ -7,8 +7,8 @@ def test_libraries_logs_stay_off_the_terminal():
 import logging
 from pipelines.cli import console
 with console.show_progress():
-    logging.getLogger("sqlalchemy.pool").error("theirs")
-    logging.error("theirs too")
-    logging.getLogger("sievework.trees").info("ours")
+    logging.getLogger("sqlalchemy.pool").error("library")
+    logging.error("root logger")
+    logging.getLogger("sievework.trees").info("progress")
 """
-    assert subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stderr == "  ours\n"
+    assert subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stderr == "  progress\n"

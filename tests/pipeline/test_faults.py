@@ -52,7 +52,7 @@ def get_consistent_row_count(home):
     return summary["dataset"]["rows"]
 
 
-def test_a_failure_while_publishing_leaves_the_folder_as_it_was(tmp_path):
+def test_a_failure_while_publishing_leaves_the_directory_as_it_was(tmp_path):
     def publish(text, fail):
         with replace_directory(tmp_path / "results") as staging_directory:
             (staging_directory / f"{text}.txt").write_text(text)

@@ -16,7 +16,7 @@ PROJECT = Path(__file__).parents[2]
 
 @pytest.mark.system
 @pytest.mark.parametrize("way", ["wheel", "git"])
-def test_a_fresh_install_runs_the_main_job_from_another_folder(tmp_path, way):
+def test_a_fresh_install_runs_the_main_job_from_another_directory(tmp_path, way):
     venv.create(tmp_path / "env", with_pip=True)
     tools = tmp_path / "env" / "bin"
     package = f"git+{PROJECT.as_uri()}"

@@ -92,8 +92,8 @@ def test_several_targets_require_a_label(server, sources):
         (API, 502, "HTTP 502"),
         (API, b'{"status": 500}', "status 500"),
         (API, b"<html>Down</html>", "not the API's"),
-        (CSV, "truncated", "cut-off download"),
-        (CSV, "truncated without Content-Length", "cut-off download"),
+        (CSV, "truncated", "truncated download"),
+        (CSV, "truncated without Content-Length", "truncated download"),
         (CSV, b"<html>Down</html>", "web page"),
     ],
 )
@@ -108,7 +108,7 @@ def test_failures_are_retried_then_reported_and_never_cached(server, sources, pa
 
 def test_unresponsive_server_times_out(server, sources, tmp_path):
     server.replies = {API: ["timeout"]}
-    with pytest.raises(ServiceError, match="no answer in time"):
+    with pytest.raises(ServiceError, match="a timeout"):
         uci.UciClient(sources.uci_address, tmp_path, 1e9, timeout_seconds=0.02).fetch(7)
 
 

@@ -10,13 +10,13 @@ def publish(tmp_path):
     """Make results/NAME in a new home, as a run would leave it."""
 
     def publish(name="shop", summary=None, **tables):
-        folder = tmp_path / "home" / "results" / name
-        folder.mkdir(parents=True)
+        directory = tmp_path / "home" / "results" / name
+        directory.mkdir(parents=True)
         dataset = {"rows": 3, "kind": "table", "features": ["a", "b"], "classes": {"x": 1, "y": 2}}
-        whole = {"format": 1, "dataset": dataset, "checks": [], "provenance": {"name": name}} | (summary or {})
-        (folder / "summary.json").write_text(json.dumps(whole))
+        full_summary = {"format": 1, "dataset": dataset, "checks": [], "provenance": {"name": name}} | (summary or {})
+        (directory / "summary.json").write_text(json.dumps(full_summary))
         for key, columns in tables.items():
-            pq.write_table(pa.table(columns), folder / f"{key}.parquet")
-        return folder
+            pq.write_table(pa.table(columns), directory / f"{key}.parquet")
+        return directory
 
     return publish

@@ -34,7 +34,7 @@ def home(tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def awkward(run_pipeline, home):
+def special_character_run(run_pipeline, home):
     """Each column follows the one before it, and the class follows the first."""
     rng, rows = random.Random(0), []
     for _ in range(800):
@@ -42,7 +42,7 @@ def awkward(run_pipeline, home):
         while len(codes) < len(COLUMNS):
             codes.append(codes[-1] if rng.random() < 0.8 else rng.randrange(4))
         rows.append([*(VALUES[code] for code in codes), CLASSES[(codes[0] + (rng.random() < 0.1)) % 2]])
-    source = write_csv(home / "awkward.csv", [[*COLUMNS, LABEL], *rows])
+    source = write_csv(home / "special-characters.csv", [[*COLUMNS, LABEL], *rows])
     run = run_pipeline(source, "--label", "last", "--set", "trees.depth=3", home=home)
     assert run.status == 0, run.output
     return run
@@ -59,12 +59,12 @@ def noise(run_pipeline, home):
 
 
 @pytest.fixture
-def visit(awkward, noise, browser):
-    """Open a page with everything unfolded. It must fetch nothing, raise no dialog and log nothing."""
-    page, faults, visited = browser.new_page(), [], set()
-    page.on("request", lambda request: request.url.startswith(("data:", *visited)) or faults.append(request.url))
+def visit(special_character_run, noise, browser):
+    """Open a page with every section expanded. It must fetch nothing, raise no dialog and log nothing."""
+    page, errors, visited = browser.new_page(), [], set()
+    page.on("request", lambda request: request.url.startswith(("data:", *visited)) or errors.append(request.url))
     for event in ("console", "pageerror", "dialog"):
-        page.on(event, lambda fault: faults.append(str(fault)))
+        page.on(event, lambda error: errors.append(str(error)))
 
     def visit(path):
         visited.add(path.as_uri())
@@ -74,15 +74,15 @@ def visit(awkward, noise, browser):
 
     yield visit
     page.close()
-    assert faults == []
+    assert errors == []
 
 
-def shown(listing, column):
-    return listing.locator(f"tbody tr:not([hidden]) td[data-title='{column}']").all_text_contents()
+def read_column(table_view, column):
+    return table_view.locator(f"tbody tr:not([hidden]) td[data-title='{column}']").all_text_contents()
 
 
-def test_users_text_stays_text_everywhere(awkward, visit, home, tmp_path):
-    page = visit(awkward.directory / "report.html")
+def test_users_text_stays_text_everywhere(special_character_run, visit, home, tmp_path):
+    page = visit(special_character_run.directory / "report.html")
     text = page.inner_text("body")
     assert [name for name in (*COLUMNS, *VALUES, LABEL, *CLASSES) if name not in text] == []
     assert page.locator("script").count() == 1
@@ -93,9 +93,11 @@ def test_users_text_stays_text_everywhere(awkward, visit, home, tmp_path):
     assert {element.text for chart in charts for element in chart.findall(".//{*}text")} >= {*COLUMNS, LABEL, *CLASSES}
 
     exported = {
-        path.name: path for kind in ("csv", "json") for path in export_results(awkward.directory, kind, tmp_path)
+        path.name: path
+        for kind in ("csv", "json")
+        for path in export_results(special_character_run.directory, kind, tmp_path)
     }
-    loaded = sievework.load_results("awkward", home).tables["clean_dataset"]
+    loaded = sievework.load_results("special-characters", home).tables["clean_dataset"]
     assert json.loads(exported["clean_dataset.json"].read_bytes()) == loaded.to_dict("records")
     assert (set(loaded[COLUMNS[2]]), set(loaded[LABEL])) == (set(VALUES), set(CLASSES))
     cells = set()
@@ -105,44 +107,46 @@ def test_users_text_stays_text_everywhere(awkward, visit, home, tmp_path):
     assert cells >= {f"'{name}" if name[0] == "=" else name for name in (*COLUMNS, *VALUES, *CLASSES)}
     assert not any(cell.startswith("=") for cell in cells)
 
-    dot, bif = ((awkward.directory / f"network.{suffix}").read_text("utf-8") for suffix in ("dot", "bif"))
+    dot, bif = ((special_character_run.directory / f"network.{suffix}").read_text("utf-8") for suffix in ("dot", "bif"))
     assert all(json.dumps(name, ensure_ascii=False) in dot for name in (*COLUMNS, LABEL))
     comments = [json.loads(line.removeprefix("  //")) for line in bif.splitlines() if line.startswith("  //")]
     states = {comment["name"]: set(comment["states"]) for comment in comments}
     assert states == {key: set(VALUES) for key in COLUMNS} | {LABEL: set(CLASSES)}
 
 
-def test_the_report_opens_with_the_four_answers(awkward, visit):
-    answers = visit(awkward.directory / "report.html").locator(".answer").all_inner_texts()
-    findings = awkward.summary["findings"]
+def test_the_report_opens_with_the_four_answers(special_character_run, visit):
+    answers = visit(special_character_run.directory / "report.html").locator(".answer").all_inner_texts()
+    findings = special_character_run.summary["findings"]
     for answer, stage in zip(answers, ("significance", "complexity", "trees", "network"), strict=True):
         assert findings[stage][0] in answer
 
 
-def test_tables_sort_as_numbers_and_return_to_their_order(awkward, visit):
-    listing = visit(awkward.directory / "report.html").locator("[data-table=significant_patterns]")
-    assert len(shown(listing, "Rows")) == 10
-    listing.get_by_role("button", name="Show all").click()
-    counts = awkward.table("significant_patterns").sort_values("redundant", kind="stable")["count"].tolist()
+def test_tables_sort_as_numbers_and_return_to_their_order(special_character_run, visit):
+    table_view = visit(special_character_run.directory / "report.html").locator("[data-table=significant_patterns]")
+    assert len(read_column(table_view, "Rows")) == 10
+    table_view.get_by_role("button", name="Show all").click()
+    counts = (
+        special_character_run.table("significant_patterns").sort_values("redundant", kind="stable")["count"].tolist()
+    )
     for expected in (sorted(counts, reverse=True), sorted(counts), counts):
-        listing.get_by_role("button", name="Rows").click()
-        assert list(map(int, shown(listing, "Rows"))) == expected
+        table_view.get_by_role("button", name="Rows").click()
+        assert list(map(int, read_column(table_view, "Rows"))) == expected
 
 
-def test_tables_filter_by_item_and_class(awkward, visit):
-    listing = visit(awkward.directory / "report.html").locator("[data-table=significant_patterns]")
-    listing.get_by_role("button", name="Show all").click()
-    listing.get_by_label("Filter by item").fill(COLUMNS[2])
-    listing.get_by_label("Class").select_option(CLASSES[1])
-    table = awkward.table("significant_patterns").sort_values("redundant", kind="stable")
+def test_tables_filter_by_item_and_class(special_character_run, visit):
+    table_view = visit(special_character_run.directory / "report.html").locator("[data-table=significant_patterns]")
+    table_view.get_by_role("button", name="Show all").click()
+    table_view.get_by_label("Filter by item").fill(COLUMNS[2])
+    table_view.get_by_label("Class").select_option(CLASSES[1])
+    table = special_character_run.table("significant_patterns").sort_values("redundant", kind="stable")
     has_item = table["shortest"].map(lambda items: any(COLUMNS[2] in item for item in items))
     expected = table[has_item & (table["class"] == CLASSES[1])]["count"].tolist()
     assert 0 < len(expected) < has_item.sum() < len(table)
-    assert list(map(int, shown(listing, "Rows"))) == expected
-    listing.get_by_label("Filter by item").fill(f"{COLUMNS[2]}=")
-    assert list(map(int, shown(listing, "Rows"))) == expected
-    listing.get_by_label("Filter by item").fill(f"{COLUMNS[2]}; no such item")
-    assert listing.get_by_role("status").inner_text().startswith(f"0 of {len(table)} rows match")
+    assert list(map(int, read_column(table_view, "Rows"))) == expected
+    table_view.get_by_label("Filter by item").fill(f"{COLUMNS[2]}=")
+    assert list(map(int, read_column(table_view, "Rows"))) == expected
+    table_view.get_by_label("Filter by item").fill(f"{COLUMNS[2]}; no such item")
+    assert table_view.get_by_role("status").inner_text().startswith(f"0 of {len(table)} rows match")
 
 
 def test_noise_is_called_nothing_and_a_cut_table_says_so(noise, visit):
@@ -157,11 +161,11 @@ def test_noise_is_called_nothing_and_a_cut_table_says_so(noise, visit):
 
 @pytest.fixture
 def visit_changed(home, visit, tmp_path):
-    """The awkward report, made again from its stored records with another summary."""
+    """The report of `special_character_run`, made again from its stored records with another summary."""
 
     def visit_changed(summary):
         io_manager = create_io_manager(Deployment.from_environment(home))
-        outputs = io_manager.resolve_dataset(io_manager.catalog.datasets.load("awkward")).list_usable()
+        outputs = io_manager.resolve_dataset(io_manager.catalog.datasets.load("special-characters")).list_usable()
         records = {
             asset: stored.record for asset, stored in outputs.items() if ASSET_STAGES[asset] not in summary["skipped"]
         }
@@ -171,18 +175,21 @@ def visit_changed(home, visit, tmp_path):
     return visit_changed
 
 
-def test_weak_evidence_is_flagged_on_the_first_screen(awkward, visit_changed):
-    summary, warnings = awkward.summary, ("borderline finding", "evidence is weak", "Only very frequent patterns")
+def test_weak_evidence_is_flagged_on_the_first_screen(special_character_run, visit_changed):
+    summary, warnings = (
+        special_character_run.summary,
+        ("borderline finding", "evidence is weak", "Only very frequent patterns"),
+    )
     text = visit_changed(summary).inner_text("main")
     assert not any(warning in text for warning in warnings)
-    summary["significance"]["leading"]["alpha"] = 2 * awkward.table("leading_findings")["q_value"].min()
+    summary["significance"]["leading"]["alpha"] = 2 * special_character_run.table("leading_findings")["q_value"].min()
     summary["significance"]["min_count"] = 400
     text = visit_changed(summary).inner_text("main")
     assert all(warning in text for warning in warnings)
 
 
-def test_skipped_stages_give_their_reason_and_a_failed_check_comes_first(awkward, visit_changed):
-    summary = awkward.summary
+def test_skipped_stages_give_their_reason_and_a_failed_check_comes_first(special_character_run, visit_changed):
+    summary = special_character_run.summary
     for stage in ("significance", "complexity", "trees"):
         del summary[stage], summary["findings"][stage]
         summary["skipped"][stage] = f"No label for {stage}."
@@ -196,43 +203,49 @@ def test_skipped_stages_give_their_reason_and_a_failed_check_comes_first(awkward
     assert page.locator("nav a").all_inner_texts() == ["Data", "Rules", "Network", "Reproduce"]
 
 
-def test_the_manual_names_every_key_and_table(awkward):
-    manual, summary = (Path(__file__).parents[2] / "docs" / "results.md").read_text("utf-8"), awkward.summary
+def test_the_manual_names_every_key_and_table(special_character_run):
+    manual, summary = (
+        (Path(__file__).parents[2] / "docs" / "results.md").read_text("utf-8"),
+        special_character_run.summary,
+    )
     sections = [section for section in summary.values() if isinstance(section, dict)]
     keys = {key for section in sections for key in section} - set(STAGES)
-    tables = {path.stem for path in awkward.directory.glob("*.parquet")}
+    tables = {path.stem for path in special_character_run.directory.glob("*.parquet")}
     assert [name for name in keys | tables if f"`{name}`" not in manual] == []
 
 
-def test_the_index_compares_the_data_sets(awkward, visit, home):
+def test_the_index_compares_the_data_sets(special_character_run, visit, home):
     write_index(home / "results")
     page = visit(home / "results" / "index.html")
-    listing, discoveries = page.locator("[data-table=datasets]"), awkward.summary["significance"]["discoveries"]
-    assert shown(listing, "Significant associations") == [f"{discoveries:,}", "0"]
+    table_view, discoveries = (
+        page.locator("[data-table=datasets]"),
+        special_character_run.summary["significance"]["discoveries"],
+    )
+    assert read_column(table_view, "Significant associations") == [f"{discoveries:,}", "0"]
     assert (
-        listing.get_by_role("link", name="awkward").evaluate("a => a.href")
-        == f"{awkward.directory.as_uri()}/report.html"
+        table_view.get_by_role("link", name="special-characters").evaluate("a => a.href")
+        == f"{special_character_run.directory.as_uri()}/report.html"
     )
 
 
 @pytest.mark.parametrize("width", [340, 800, 1280])
-def test_nothing_overflows(awkward, visit, width):
-    page = visit(awkward.directory / "report.html")
+def test_nothing_overflows(special_character_run, visit, width):
+    page = visit(special_character_run.directory / "report.html")
     page.set_viewport_size({"width": width, "height": 800})
     assert page.evaluate("document.documentElement.scrollWidth") <= width
 
 
-def test_sort_buttons_are_large_enough_to_tap_and_the_report_links_to_the_index(awkward, visit):
-    page = visit(awkward.directory / "report.html")
+def test_sort_buttons_are_large_enough_to_tap_and_the_report_links_to_the_index(special_character_run, visit):
+    page = visit(special_character_run.directory / "report.html")
     page.set_viewport_size({"width": 360, "height": 800})
     assert page.locator("th button").first.bounding_box()["height"] >= 44
-    index_uri = (awkward.directory.parent / "index.html").as_uri()
+    index_uri = (special_character_run.directory.parent / "index.html").as_uri()
     assert page.get_by_role("link", name="All data sets").evaluate("a => a.href") == index_uri
 
 
-def test_a_phone_opens_the_network_with_the_label_in_view(awkward, visit):
-    visit(awkward.directory / "report.html").set_viewport_size({"width": 200, "height": 800})
-    frame = visit(awkward.directory / "report.html").locator("#network [data-focus]")
+def test_a_phone_opens_the_network_with_the_label_in_view(special_character_run, visit):
+    visit(special_character_run.directory / "report.html").set_viewport_size({"width": 200, "height": 800})
+    frame = visit(special_character_run.directory / "report.html").locator("#network [data-focus]")
     assert frame.evaluate("""frame => {
         const position = frame.dataset.focus * frame.scrollWidth - frame.scrollLeft;
         return position >= 0 && position <= frame.clientWidth;

@@ -19,11 +19,11 @@ def test_tables_are_frames_and_lists_are_lists(publish, tmp_path):
 
 
 def test_the_home_comes_from_the_environment(publish, tmp_path, monkeypatch):
-    folder = publish()
+    directory = publish()
     monkeypatch.setenv("HOME", str(tmp_path))
     assert get_default_home() == tmp_path / "sievework-home"
     monkeypatch.setenv("SIEVEWORK_HOME", "~/home")
-    assert sievework.load_results("shop").directory == folder
+    assert sievework.load_results("shop").directory == directory
 
 
 @pytest.mark.parametrize("name", ["other", "", ".", "..", "../../outside", "shop/", "*", ".shop.draft", "a\0b", None])
@@ -44,20 +44,20 @@ def test_an_unreadable_summary_is_explained(publish, tmp_path, content, message)
 
 
 def test_loaded_results_outlast_a_later_run(publish, tmp_path):
-    folder = publish(patterns={"count": [1]})
+    directory = publish(patterns={"count": [1]})
     results = sievework.load_results("shop", tmp_path / "home")
-    shutil.rmtree(folder)
+    shutil.rmtree(directory)
     publish(patterns={"count": [2]})
     assert results.tables["patterns"]["count"].tolist() == [1]
 
 
 def test_a_run_that_publishes_meanwhile_mixes_nothing(publish, tmp_path, monkeypatch):
-    folder, mapped = publish(summary={"run": 1}, a={"run": [1]}, b={"run": [1]}), snapshot._map_file
+    directory, mapped = publish(summary={"run": 1}, a={"run": [1]}, b={"run": [1]}), snapshot._map_file
 
     def map_then_publish(path):
         buffer = mapped(path)
         monkeypatch.undo()
-        shutil.rmtree(folder)
+        shutil.rmtree(directory)
         publish(summary={"run": 2}, a={"run": [2]}, b={"run": [2]})
         return buffer
 

@@ -14,41 +14,41 @@ from sievework.utils.storage_path import StoragePath
 
 
 @pytest.fixture
-def stored(tmp_path):
+def store_table(tmp_path):
     def store(**columns):
         return write_parquet(pa.table(columns), StoragePath.parse(tmp_path / "table"), None)
 
     return store
 
 
-def test_a_weak_class_gets_its_turn_and_redundant_rows_wait(stored):
-    table = stored(**{"class": list("aaaaaabb")}, redundant=[True, *[False] * 6, True], rank=range(8))
-    listing = table_views.view_top_per_class(table, limit=4)
-    assert ([row["rank"] for row in listing.rows], listing.total) == ([1, 2, 3, 6], 8)
+def test_rows_are_selected_round_robin_by_class_with_redundant_rows_last(store_table):
+    table = store_table(**{"class": list("aaaaaabb")}, redundant=[True, *[False] * 6, True], rank=range(8))
+    view = table_views.view_top_per_class(table, limit=4)
+    assert ([row["rank"] for row in view.rows], view.total) == ([1, 2, 3, 6], 8)
 
 
-def test_headline_rules_come_first_and_redundant_ones_last(stored):
+def test_headline_rules_come_first_and_redundant_ones_last(store_table):
     flags = {"headline": [False, False, False, True], "redundant": [True, False, False, False]}
-    table = stored(**flags, q_value=[0.0, 0.02, 0.01, 0.03], rank=range(4))
+    table = store_table(**flags, q_value=[0.0, 0.02, 0.01, 0.03], rank=range(4))
     assert [row["rank"] for row in table_views.view_rules(table).rows] == [3, 2, 1, 0]
 
 
-def test_a_listing_says_when_it_searched_only_a_part(stored, monkeypatch):
+def test_a_view_states_its_search_limit(store_table, monkeypatch):
     monkeypatch.setattr(table_views, "ROWS_SEARCHED", 3)
-    listing = table_views.view_frequent_patterns(stored(items=[["a"], *[["a", "b"]] * 3], count=[9, 2, 3, 8]))
-    assert [row["count"] for row in listing.rows] == [3, 2]
-    assert listing.description.endswith("among the first 3")
+    view = table_views.view_frequent_patterns(store_table(items=[["a"], *[["a", "b"]] * 3], count=[9, 2, 3, 8]))
+    assert [row["count"] for row in view.rows] == [3, 2]
+    assert view.description.endswith("among the first 3")
 
 
-def test_a_wide_table_shows_the_columns_that_need_a_look(stored):
+def test_a_wide_table_shows_the_label_and_dropped_columns(store_table):
     roles = [*["feature"] * 1998, "dropped: constant", "label"]
-    table = stored(column=range(2000), role=roles, notes=[""] * 2000, missing=[0] * 2000, unreadable=[0] * 2000)
-    shown = [row["column"] for row in table_views.view_column_decisions(table).rows]
-    assert shown == [*range(table_views.ROWS_SHOWN - 2), 1998, 1999]
+    table = store_table(column=range(2000), role=roles, notes=[""] * 2000, missing=[0] * 2000, unreadable=[0] * 2000)
+    displayed_columns = [row["column"] for row in table_views.view_column_decisions(table).rows]
+    assert displayed_columns == [*range(table_views.ROWS_SHOWN - 2), 1998, 1999]
 
 
 @pytest.mark.parametrize(
-    ("show", "value", "text"),
+    ("formatter", "value", "text"),
     [
         (format_percent, 0.99999, "> 99.9%"),
         (format_percent, 1, "100.0%"),
@@ -62,20 +62,20 @@ def test_a_wide_table_shows_the_columns_that_need_a_look(stored):
         (filters.format_log10, -1234.5, "3.2e−1235"),
     ],
 )
-def test_a_number_never_looks_surer_than_it_is(show, value, text):
-    assert show(value) == text
+def test_a_number_is_not_rounded_to_a_misleading_bound(formatter, value, text):
+    assert formatter(value) == text
 
 
-def provenance(source, settings):
+def build_provenance(source, settings):
     return {"name": "shop", "source": source.model_dump(mode="json"), "settings": settings.model_dump(mode="json")}
 
 
-def test_the_command_gives_back_the_settings(tmp_path):
-    awkward = 'it\'s "a" $(b); 中'
-    settings = Settings.parse(seed=7, significance={"alpha": 1e-5}, network={"required": [[awkward, "b"]]})
-    source = Source(locations=("/data/my file.csv",), label=awkward)
-    words = shlex.split(build_command(provenance(source, settings)))
-    assert words[:7] == ["sievework", "run", "/data/my file.csv", "--name", "shop", "--label", awkward]
+def test_the_command_reproduces_the_settings(tmp_path):
+    special_name = 'it\'s "a" $(b); 中'
+    settings = Settings.parse(seed=7, significance={"alpha": 1e-5}, network={"required": [[special_name, "b"]]})
+    source = Source(locations=("/data/my file.csv",), label=special_name)
+    words = shlex.split(build_command(build_provenance(source, settings)))
+    assert words[:7] == ["sievework", "run", "/data/my file.csv", "--name", "shop", "--label", special_name]
     assert words[7::2] == ["--set"] * 3
     assert DatasetConfig("shop", {}, tmp_path).update(source, None, None, words[8::2]).settings == settings
 

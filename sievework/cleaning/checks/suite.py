@@ -74,7 +74,7 @@ def _check_quality_metrics(
     max_missing = settings.max_missing_share
     class_sizes = metrics["imbalance"][0].description if metrics["imbalance"] else "There is no label."
     return {
-        "every_value_was_understood": _check_limit(metrics["parse_warnings"], 0, "No column holds stray text."),
+        "every_value_was_understood": _check_limit(metrics["parse_warnings"], 0, "No column has unparsable values."),
         "few_values_are_missing": _check_limit(
             metrics["missing"], max_missing, f"No feature is missing in more than {max_missing:.0%} of the rows."
         ),
@@ -82,7 +82,7 @@ def _check_quality_metrics(
             metrics["imbalance"], settings.max_imbalance, class_sizes, IMBALANCE_ADVICE
         ),
         "no_feature_leaks_the_label": _check_limit(
-            metrics["leakage"], settings.max_label_share, "No feature gives the label away.", LEAKAGE_ADVICE
+            metrics["leakage"], settings.max_label_share, "No feature indicates target leakage.", LEAKAGE_ADVICE
         ),
         "data_resembles_the_previous_version": _check_limit(
             metrics["drift"], settings.max_drift, "No column drifted." if previous else "There is no earlier version."
