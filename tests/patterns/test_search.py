@@ -4,11 +4,11 @@ import numpy as np
 import pytest
 
 from sievework import mine_patterns
+from sievework.kernels.sorting import sort_sets
 from sievework.patterns.data.encoding import encode_baskets
 from sievework.patterns.data.itemsets import Patterns
 from sievework.patterns.data.transaction_database import PatternQuery, build_database
 from sievework.patterns.lcm import search
-from sievework.patterns.lcm.sorting import sort_sets
 from tests.patterns import naive
 
 KINDS = ("frequent", "closed", "maximal")

@@ -16,8 +16,8 @@ import pyarrow as pa
 from sievework.errors import InputError
 from sievework.kernels.intrinsics import unsigned_range
 from sievework.kernels.jit import njit
+from sievework.kernels.sorting import sort_sets
 from sievework.patterns.data.itemsets import Baskets, Patterns, to_offsets
-from sievework.patterns.lcm.sorting import sort_sets
 
 _BLOCK_ROWS, _BLOCK_PATTERNS = 1024, 16_384  # block sizes whose temporaries fit in the CPU cache
 _SEQUENCE_TYPES = {list, tuple, set, frozenset}

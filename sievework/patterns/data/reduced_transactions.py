@@ -11,7 +11,7 @@ import numpy as np
 from sievework.kernels.bits import count_trailing_zeros, popcount
 from sievework.kernels.intrinsics import int64, prefetch, unsigned_range
 from sievework.kernels.jit import njit, njit_inline
-from sievework.patterns.lcm.sorting import sort_distinct
+from sievework.kernels.sorting import sort_distinct
 
 _KEY_RANKS = 62  # rank r is bit 62 - r of a row's sort key, and bit 0 represents all higher ranks
 _PREFETCH_DISTANCE = 8  # rows

@@ -11,8 +11,8 @@ import numpy as np
 
 from sievework.kernels.intrinsics import int64
 from sievework.kernels.jit import njit, njit_inline, njit_no_refcount
+from sievework.kernels.sorting import sort_sets
 from sievework.patterns.data.itemsets import Patterns
-from sievework.patterns.lcm.sorting import sort_sets
 
 _NODE = np.dtype(
     [

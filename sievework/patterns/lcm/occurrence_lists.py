@@ -11,6 +11,7 @@ import numpy as np
 from sievework.kernels.bits import popcount
 from sievework.kernels.intrinsics import int64, prefetch, unsigned_range
 from sievework.kernels.jit import njit, njit_inline, njit_no_refcount
+from sievework.kernels.sorting import sort_by_bitmap, sort_distinct
 from sievework.patterns.data.reduced_transactions import ReducedTransactions, get_row_ranks, project_rows
 from sievework.patterns.lcm.bitset_blocks import load_tidsets, load_word_tidsets, plan_block
 from sievework.patterns.lcm.nodes import (
@@ -23,7 +24,6 @@ from sievework.patterns.lcm.nodes import (
     get_remaining_length,
     is_full,
 )
-from sievework.patterns.lcm.sorting import sort_by_bitmap, sort_distinct
 from sievework.patterns.lcm.vertical_bitsets import HEADROOM, BitsetStack, push_bitset_frame, search_bitsets
 from sievework.patterns.lcm.word_transactions import (
     MAX_BITMASK_ITEMS,

@@ -10,9 +10,9 @@ import numpy as np
 
 from sievework.errors import InputError
 from sievework.execution.executor import Rows, select_columns
+from sievework.kernels.sorting import sort_sets
 from sievework.patterns.data.itemsets import Patterns, to_offsets
 from sievework.patterns.data.transaction_database import ItemRanking, PatternQuery
-from sievework.patterns.lcm.sorting import sort_sets
 from sievework.patterns.rules.lattice import ItemsetLattice, build_patterns, expand_ranges
 from sievework.patterns.rules.support_counting import SupportCounter
 
