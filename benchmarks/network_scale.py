@@ -16,7 +16,7 @@ from sievework.execution.executor import generate_rows, to_spark_frame
 from sievework.network.api import learn_from_dataset
 from sievework.network.scoring.cache import ScoreCache
 from sievework.settings.network import NetworkSettings
-from tests.support.network_samples import NetworkSample, load_reference_tool
+from tests.support.network_samples import NetworkSample, score_sample_file
 
 ROW_GROUP_SIZE = 250_000
 
@@ -38,7 +38,7 @@ def bench_scale() -> Table:
             for case, settings in cases.items():
                 run = (time_in_process, path) if settings is None else (time_on_spark, path, row_count, settings)
                 (seconds, arcs), megabytes = run_isolated(*run)
-                reference = run_isolated(score_file, path, arcs)[0]
+                reference = run_isolated(score_sample_file, path, arcs)[0]
                 row = {"sample": f"{name}, {row_count:,} rows", "where": case, "seconds": seconds, "MB": megabytes}
                 rows.append(row | {"BIC": round(reference["bic_minus_true"]), "SHD": reference["shd"]})
     return Table(rows)
@@ -48,10 +48,6 @@ def write_sample(name: str, row_count: int, directory: Path) -> Path:
     sample = NetworkSample(DATA, name, row_count, directory)
     sample.frame.to_parquet(sample.path.with_suffix(".parquet"), row_group_size=ROW_GROUP_SIZE)
     return sample.path
-
-
-def score_file(path: Path, arcs: list[list[str]]) -> dict[str, Any]:
-    return load_reference_tool(DATA)["score"](path, arcs)
 
 
 def read_row_group(path: Path, group_index: int) -> Dataset:

@@ -9,7 +9,8 @@ from tests.support.redis_server import run_redis_server
 @pytest.fixture
 def server():
     with run_redis_server() as redis_server:
-        assert redis_server, "redis-server must be on the PATH"
+        if redis_server is None:
+            pytest.skip("redis-server is not on the PATH")
         yield redis_server
 
 

@@ -1,4 +1,4 @@
-"""Samples of published networks, scored by a tool that shares no code with the product."""
+"""Samples of published networks, scored independently of the product."""
 
 import pytest
 
