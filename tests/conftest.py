@@ -45,10 +45,19 @@ def browser():
 
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_makereport():
+    return fail_skip_in_ci((yield))
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_make_collect_report():
+    return fail_skip_in_ci((yield))
+
+
+def fail_skip_in_ci(report):
     """In CI nothing that a test needs may be missing."""
-    report = yield
     if report.skipped and os.environ.get("CI"):
-        report.outcome, report.longrepr = "failed", f"A skip is a failure in CI: {report.longrepr}"
+        report.outcome = "failed"
+        report.longrepr = f"A skip is a failure in CI: {report.longrepr}"
     return report
 
 

@@ -47,7 +47,8 @@ def test_the_report_and_the_notebook_view_show_the_stages_that_ran(fruit, tmp_pa
     assert 'id="trees"' not in report
     assert "sievework.analyze(data, label=&#39;outcome&#39;, settings={&#39;seed&#39;: 2})" in report
     assert "&lt;b&gt;" in view
-    assert "13 of 13 checks passed" in view
+    check_count = len(results.summary["checks"])
+    assert f"{check_count} of {check_count} checks passed" in view
     assert results.charts["network"]._repr_svg_().rstrip().endswith("</svg>")
     assert loaded.save_report(tmp_path / "loaded.html").read_bytes() == (loaded.directory / "report.html").read_bytes()
 
