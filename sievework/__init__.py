@@ -14,6 +14,8 @@ if TYPE_CHECKING:
     from sievework.significance.api import find_significant
     from sievework.trees.api import compare_criteria
 
+__version__ = "0.3.0"
+
 __all__ = [
     "InputError",
     "analyze",
@@ -46,4 +48,4 @@ def __getattr__(name: str) -> Any:
 
 
 def __dir__() -> list[str]:
-    return __all__
+    return [*__all__, "__version__"]

@@ -10,6 +10,7 @@ import click
 
 from pipelines.cli import console
 from pipelines.deployment import Deployment
+from sievework import __version__
 from sievework.errors import InputError, ServiceError
 from sievework.stages import STAGES, parse_stages
 
@@ -18,7 +19,7 @@ _READ_ONLY_COMMANDS = ("list_", "export", "apply")  # they work on a read-only h
 
 
 @click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
-@click.version_option(package_name="sievework")
+@click.version_option(__version__, prog_name="sievework")
 def main() -> None:
     """Analyse a labelled data set: significant patterns, class overlap, tree criteria and a network."""
 

@@ -5,6 +5,7 @@ from functools import cache
 from importlib.metadata import version
 from typing import Any
 
+from sievework import __version__
 from sievework.check_specs import CHECK_SPECS
 from sievework.report.snapshot import FORMAT
 from sievework.stages import ASSET_STAGES, STAGES, STUDY_STAGES
@@ -42,5 +43,15 @@ def build_summary(records: Mapping[str, StepRecord], provenance: Mapping[str, An
 
 @cache
 def get_software_versions() -> dict[str, str]:
-    libraries = ("sievework", "dagster", "pyspark", "great-expectations", "numba", "numpy", "pandas", "pyarrow")
-    return {library: version(library) for library in (*libraries, "scikit-learn", "scipy")}
+    libraries = (
+        "dagster",
+        "pyspark",
+        "great-expectations",
+        "numba",
+        "numpy",
+        "pandas",
+        "pyarrow",
+        "scikit-learn",
+        "scipy",
+    )
+    return {"sievework": __version__} | {library: version(library) for library in libraries}
