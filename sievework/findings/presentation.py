@@ -10,7 +10,8 @@ from typing import Any, Literal
 import pyarrow as pa
 
 from sievework.findings.conditions import CONDITIONS_TYPE, format_conditions
-from sievework.findings.estimates import Estimate, LeadingFinding
+from sievework.findings.estimates import LeadingFinding
+from sievework.statistics.effect_sizes import Estimate
 from sievework.utils.formatting import format_count, format_list, format_percent, truncate_text
 from sievework.utils.plotting import PALETTE, create_chart
 

@@ -8,8 +8,8 @@ import numpy as np
 
 from sievework.significance.discoveries.table import Discoveries
 from sievework.significance.result import MultipleTestingResult
-from sievework.significance.statistics import corrections
-from sievework.significance.statistics.threshold_tables import BIN_COUNT, THRESHOLDS
+from sievework.statistics import corrections
+from sievework.statistics.threshold_tables import BIN_COUNT, THRESHOLDS
 from sievework.utils.formatting import format_count, format_list
 
 

@@ -9,10 +9,11 @@ import numpy as np
 from sievework.dataset import Transactions
 from sievework.settings.patterns import PatternSettings
 from sievework.settings.significance import Method, SignificanceSettings
+from sievework.significance.permutation.family_statistics import FamilyStatistics
 from sievework.significance.permutation.labeled_transactions import TestedRows
-from sievework.significance.statistics import corrections
-from sievework.significance.statistics.family_statistics import FamilyStatistics, PValueHistograms
-from sievework.significance.statistics.threshold_tables import BIN_COUNT, THRESHOLDS
+from sievework.statistics import corrections
+from sievework.statistics.p_values import PValueHistograms
+from sievework.statistics.threshold_tables import BIN_COUNT, THRESHOLDS
 
 
 @dataclass(frozen=True)
@@ -30,7 +31,7 @@ class MultipleTestingResult:
 
     @cached_property
     def decisions(self) -> dict[Method, corrections.CorrectionDecision]:
-        return corrections.compute_decisions(self.statistics, self.data.margins, self.settings.alpha)
+        return corrections.compute_decisions(self.statistics.p_values, self.data.margins, self.settings.alpha)
 
     @property
     def decision(self) -> corrections.CorrectionDecision:

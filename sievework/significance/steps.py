@@ -21,6 +21,7 @@ from sievework.settings.significance import SignificanceSettings
 from sievework.significance import messages
 from sievework.significance.discoveries.table import list_discoveries
 from sievework.significance.family import mine_independent_family
+from sievework.significance.permutation.family_statistics import FamilyStatistics
 from sievework.significance.permutation.label_permutations import PermutationOptions
 from sievework.significance.permutation.labeled_transactions import (
     MAX_BROADCAST_ROWS,
@@ -41,7 +42,6 @@ from sievework.significance.permutation.partitioning import (
 from sievework.significance.permutation.runner import run_permutation_tasks, time_trial_tasks
 from sievework.significance.permutation.testable import TestableSearch
 from sievework.significance.result import MultipleTestingResult, compute_null_curve
-from sievework.significance.statistics.family_statistics import FamilyStatistics
 from sievework.step_result import Presentation, StepResult
 
 log = logging.getLogger(__name__)

@@ -11,7 +11,6 @@ from sievework.findings.beam_search import compute_residuals, score_extensions
 from sievework.findings.condition_space import ConditionSpace, compute_conjunction_cost
 from sievework.findings.conditions import Operator
 from sievework.findings.counting import sum_exactly
-from sievework.findings.estimates import estimate_odds_ratio
 from sievework.findings.source import RowSource
 from sievework.findings.stratified_tests import bound_log_p, compute_exact_log_p, count_table
 from sievework.findings.thresholds import TIER_COUNT, assign_tiers, list_thresholds, round_decimal_gaps
@@ -30,33 +29,6 @@ def build_space(kind, rng, row_count=400):
 
 def list_selectors(binned):
     return [binned.get_selector(index) for index in range(len(binned.conditions))]
-
-
-def compute_naive_log_p(table):
-    log_masses = np.zeros(1)
-    for cells in table[table.any(axis=(1, 2))]:
-        terms = stats.hypergeom.logpmf(np.arange(cells[1].sum() + 1), cells.sum(), cells[:, 1].sum(), cells[1].sum())
-        combined = np.full(len(log_masses) + len(terms) - 1, -np.inf)
-        for shift, term in enumerate(terms):
-            window = combined[shift : shift + len(log_masses)]
-            np.logaddexp(window, log_masses + term, out=window)
-        log_masses = combined
-    return np.logaddexp.reduce(log_masses[table[:, 1, 1].sum() :])
-
-
-def test_exact_test_equals_a_full_convolution():
-    rng = np.random.default_rng(0)
-    for _ in range(150):
-        table = rng.integers(0, rng.choice([2, 5, 60]), (rng.integers(1, 7), 2, 2))
-        table[:, [0, 1], [0, 1]] *= rng.choice([1, 3, 10])
-        table[:, [0, 1], [1, 0]] *= rng.random() < 0.8
-        assert compute_exact_log_p(table) == pytest.approx(compute_naive_log_p(table), abs=1e-6)
-
-
-@pytest.mark.parametrize("cells", [[[19_800, 196], [0, 4]], [[9000, 1], [2, 3000]], [[10**6, 10**5], [10**4, 1200]]])
-def test_one_stratum_is_fishers_test(cells):
-    table = np.array([cells])
-    assert compute_exact_log_p(table) == pytest.approx(compute_naive_log_p(table), rel=1e-7)
 
 
 def test_very_large_strata_get_a_close_upper_bound():
@@ -153,10 +125,3 @@ def test_exact_sum_equals_rational_arithmetic():
     rng = np.random.default_rng(6)
     values = np.append(rng.normal(size=300) * 10.0 ** rng.integers(-300, 300, 300), [0, 5e-324, -1.7e308])
     assert sum_exactly(values) == sum(map(Fraction, values.tolist()))
-
-
-def test_odds_ratio_is_woolfs_in_one_stratum_and_ignores_confounding():
-    factor = math.exp(1.959964 * math.sqrt(1 / 50 + 1 / 10 + 1 / 20 + 1 / 40))
-    assert estimate_odds_ratio(np.array([[[50, 10], [20, 40]]])) == pytest.approx((10, 10 / factor, 10 * factor))
-    assert estimate_odds_ratio(np.array([[[90, 10], [9, 2]], [[2, 8], [10, 80]]])).value == pytest.approx(2)
-    assert estimate_odds_ratio(np.array([[[5, 1], [0, 4]]])).value == pytest.approx(5.5 * 4.5 / (1.5 * 0.5))

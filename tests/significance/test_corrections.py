@@ -9,8 +9,8 @@ from sievework import InputError, find_significant, mine_patterns
 from sievework.patterns.data.transaction_database import PatternQuery
 from sievework.settings.significance import SignificanceSettings
 from sievework.significance.permutation import testable
-from sievework.significance.statistics.corrections import METHODS
-from sievework.significance.statistics.threshold_tables import THRESHOLDS
+from sievework.statistics.corrections import METHODS
+from sievework.statistics.threshold_tables import THRESHOLDS
 from tests.significance import naive
 from tests.significance.trials import run_noise_trials, run_planted_trial
 

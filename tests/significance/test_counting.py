@@ -18,7 +18,7 @@ from sievework.significance.permutation.runner import (
     run_permutation_tasks,
 )
 from sievework.significance.result import compute_null_curve
-from sievework.significance.statistics import threshold_tables
+from sievework.statistics import threshold_tables
 from tests.significance import naive
 
 CASES = {

@@ -11,7 +11,7 @@ from sievework.significance.permutation import label_permutations, partitioned_r
 from sievework.significance.permutation.label_permutations import PermutationOptions
 from sievework.significance.permutation.labeled_transactions import PartitionedTransactions
 from sievework.significance.result import compute_null_curve
-from sievework.significance.statistics.margins import ClassMargins
+from sievework.statistics.margins import ClassMargins
 from tests.significance import naive
 from tests.significance.trials import generate_confounded, run_stage
 

@@ -10,13 +10,12 @@ from scipy.stats import hypergeom
 from sievework import find_significant
 from sievework.settings.significance import SignificanceSettings
 from sievework.significance.checks import check_permutation_null, check_significant_patterns
-from sievework.significance.discoveries.effect_sizes import compute_effect_sizes
 from sievework.significance.permutation import programs
 from sievework.significance.permutation.label_permutations import PermutationOptions
 from sievework.significance.permutation.runner import compute_family_statistics
-from sievework.significance.statistics.margins import ClassMargins
-from sievework.significance.statistics.stratified import compute_stratified_log_p_values
-from sievework.significance.statistics.threshold_tables import BIN_COUNT, find_bins
+from sievework.statistics.margins import ClassMargins
+from sievework.statistics.stratified import compute_stratified_log_p_values
+from sievework.statistics.threshold_tables import BIN_COUNT, find_bins
 from tests.significance import naive
 from tests.significance.trials import generate_confounded, run_confounded_trial, run_stage
 
@@ -86,15 +85,6 @@ def test_statistics_equal_those_of_naive_stratified_permutation_tests(monkeypatc
     assert dict(zip(zip(tests.pattern, tests.label, strict=True), tests.log_p, strict=True)) == pytest.approx(observed)
 
 
-def test_odds_ratio_is_mantel_and_haenszels():
-    # The penicillin data of R's mantelhaen.test, whose common odds ratio is 7, from 1.026713 to 47.725133.
-    supports, counts, class_sizes = np.array([[[0, 3, 6, 5, 2]], [[6, 6, 6, 6, 2]], [[0, 3, 8, 11, 7]]])
-    sizes = compute_effect_sizes(supports, counts, class_sizes, np.array([11, 12, 12, 12, 7]))
-    assert [sizes[f"odds_ratio{suffix}"][0] for suffix in ("", "_low", "_high")] == pytest.approx(
-        [7, 1.026713, 47.725133]
-    )
-
-
 def test_features_tied_to_the_label_only_through_the_strata_are_not_discovered():
     assert run_confounded_trial(0, 600, 4, is_adjusted=False)["yb"] > 0
     runs = [run_confounded_trial(seed, 600, 4, permutations=200) for seed in range(100)]
@@ -135,7 +125,7 @@ def test_strata_that_determine_the_label_are_explained():
     matrix, labels, _ = generate_confounded(0, 200, 2)
     _, result = run_stage(naive.build_stored_transactions(matrix, labels, labels))
     assert result.summary["discoveries"] == 0
-    assert "Each stratum has a single class" in result.findings[-1]
+    assert "Each stratum has a single class" in result.messages[-1]
 
 
 @pytest.mark.parametrize("layout", ["table", "flags", "lists", "list column", "array", "file"])

@@ -11,7 +11,7 @@ import numpy as np
 from sievework.kernels.jit import njit
 from sievework.patterns.data.itemsets import Patterns
 from sievework.patterns.rules.lattice import ItemsetLattice
-from sievework.significance.statistics.fisher import TableMargins, compute_log_p
+from sievework.statistics.fisher import Alternative, TableMargins, compute_log_p
 
 
 class RuleIndices(NamedTuple):
@@ -59,7 +59,7 @@ def _run_tests(
     for rule, union in enumerate(rules.unions):
         antecedent, consequent, joint_count = rules.antecedents[rule], rules.consequents[rule], counts[union]
         margins = TableMargins(counts[0], counts[consequent], counts[antecedent])
-        log_p[rule] = compute_log_p(margins, joint_count)
+        log_p[rule] = compute_log_p(margins, joint_count, Alternative.TWO_SIDED)
         is_passed = _is_positive(margins, joint_count) and log_p[rule] <= max_log_p[rule]
         left, right = offsets[antecedent], offsets[consequent]
         for position in range(offsets[union], offsets[union + 1]):
@@ -71,9 +71,8 @@ def _run_tests(
                 side, remainder, right = consequent, subset_indices[right], right + 1
             if remainder:  # with an empty remainder, this is the test above
                 margins = TableMargins(counts[remainder], counts[subset_indices[position]], counts[side])
-                is_passed = (
-                    _is_positive(margins, joint_count) and compute_log_p(margins, joint_count) <= max_log_p[rule]
-                )
+                item_log_p = compute_log_p(margins, joint_count, Alternative.TWO_SIDED)
+                is_passed = _is_positive(margins, joint_count) and item_log_p <= max_log_p[rule]
         is_productive[rule] = is_passed
     return log_p, is_productive
 

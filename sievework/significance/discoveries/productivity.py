@@ -16,8 +16,8 @@ from sievework.kernels.jit import njit, njit_no_refcount
 from sievework.patterns.data.itemsets import Patterns
 from sievework.significance.engine import tidsets
 from sievework.significance.permutation.labeled_transactions import LabeledTransactions, TestedRows
-from sievework.significance.statistics.fisher import TableMargins, compute_log_p
-from sievework.significance.statistics.stratified import StratifiedMargins, compute_moments, compute_stratified_log_p
+from sievework.statistics.fisher import Alternative
+from sievework.statistics.stratified import StratifiedMargins, compute_moments, compute_stratified_log_p
 from sievework.utils.hashing import hash_integers
 
 _MAX_EXACT_VARIANCE = 2500  # above it the convolution is slow, and the normal approximation is close
@@ -70,13 +70,13 @@ def find_productive_items(
             if excess <= 0:
                 continue
             if counts.shape[1] == 1:
-                log_p = compute_log_p(TableMargins(counts[parent, 0], supports[parent, 0], counts[test, 0]), support)
+                log_p = compute_stratified_log_p(margins, support, Alternative.TWO_SIDED)
             elif variance > _MAX_EXACT_VARIANCE:  # the Cochran-Mantel-Haenszel test, with a continuity correction
                 log_p = math.log(math.erfc((excess - 0.5) / math.sqrt(2 * variance)) + 1e-300)
             else:
                 log_p = math.log(2) - excess**2 / (2 * (variance + excess / 3))  # Bernstein's upper bound
                 if log_p > log_alpha:
-                    log_p = compute_stratified_log_p(margins, support)
+                    log_p = compute_stratified_log_p(margins, support, Alternative.TWO_SIDED)
             is_productive[item] = log_p <= log_alpha
     return is_productive
 

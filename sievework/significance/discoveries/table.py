@@ -9,12 +9,12 @@ import numpy as np
 
 from sievework.patterns.data.itemsets import Patterns
 from sievework.significance.discoveries import productivity
-from sievework.significance.discoveries.effect_sizes import compute_effect_sizes
 from sievework.significance.discoveries.minimal_generators import find_generators
 from sievework.significance.engine.tidsets import get_max_rows
 from sievework.significance.permutation.labeled_transactions import TestedRows
 from sievework.significance.permutation.partitioning import split_by_size
 from sievework.significance.result import MultipleTestingResult
+from sievework.statistics.effect_sizes import estimate_odds_ratio, estimate_rate
 from sievework.utils.hashing import hash_integers
 
 _MAX_PASS_COUNTS = 1 << 21  # tidsets times strata in one pass over the rows; each takes up to 24 bytes
@@ -101,5 +101,20 @@ def _analyze_tests(
     parent_hashes = tidset_counts.hashes[size:] + np.repeat(keys, generators.lengths)
     if len(margins.class_counts) == 2:  # report the class that is enriched among the pattern's rows
         labels, supports = is_enriched.astype(np.int32), np.where(is_enriched[:, None], supports, counts - supports)
-    effect_sizes = compute_effect_sizes(supports, counts, margins.counts.T[labels], margins.stratum_sizes)
+    effect_sizes = _compute_effect_sizes(supports, counts, margins.counts.T[labels], margins.stratum_sizes)
     return _TestAnalysis(labels, effect_sizes, hashes + keys, parent_hashes, is_productive)
+
+
+def _compute_effect_sizes(
+    supports: np.ndarray, counts: np.ndarray, class_sizes: np.ndarray, stratum_sizes: np.ndarray
+) -> dict[str, np.ndarray]:
+    """The first three arguments have the shape (tests, strata)."""
+    rate = estimate_rate(supports.sum(axis=1), counts.sum(axis=1))
+    expected_rate = (counts * (class_sizes / np.maximum(stratum_sizes, 1))).sum(axis=1) / counts.sum(axis=1)
+    cells = [[stratum_sizes - counts - class_sizes + supports, class_sizes - supports], [counts - supports, supports]]
+    odds_ratio = estimate_odds_ratio(np.moveaxis(np.array(cells), (0, 1), (-2, -1)))
+    return {
+        "rate": rate.value,
+        **dict(zip(("odds_ratio", "odds_ratio_low", "odds_ratio_high"), odds_ratio, strict=True)),
+        **dict(zip(("lift", "lift_low", "lift_high"), np.array(rate) / expected_rate, strict=True)),
+    }

@@ -31,7 +31,7 @@ from sievework.significance.engine.simd_counters import (
     store_counts,
     store_range_mask,
 )
-from sievework.significance.statistics.threshold_tables import (
+from sievework.statistics.threshold_tables import (
     BIN_COUNT,
     CENTER_FIRST,
     CENTER_SPAN,

@@ -16,7 +16,7 @@ import numpy as np
 from sievework.kernels.intrinsics import allocate_aligned, int64, unsigned_range
 from sievework.kernels.jit import njit, njit_inline, njit_no_refcount
 from sievework.significance.engine.simd_counters import LANES, WORDS, add_counts, create_sums, store_range_mask
-from sievework.significance.statistics.margins import ClassMargins
+from sievework.statistics.margins import ClassMargins
 from sievework.utils.hashing import hash_integers
 
 # The mean size of a block is at most this. Changing either value changes the permutations of larger data sets.

@@ -13,7 +13,7 @@ from sievework.errors import InputError
 from sievework.execution.executor import BATCH_ROWS, Batches, collect_table, map_partitions, take_first_rows
 from sievework.execution.reduction import reduce_partitions
 from sievework.patterns.data.itemsets import Baskets, Patterns
-from sievework.significance.statistics.margins import ClassMargins
+from sievework.statistics.margins import ClassMargins
 
 if TYPE_CHECKING:
     from sievework.dataset import Transactions

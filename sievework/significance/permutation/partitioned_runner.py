@@ -30,17 +30,17 @@ from sievework.patterns.data.itemsets import Patterns
 from sievework.significance.engine.interpreter import count_class_supports, count_permuted_supports
 from sievework.significance.engine.simd_counters import COUNT_POSITIONS, LANES
 from sievework.significance.permutation import label_permutations
+from sievework.significance.permutation.family_statistics import StatisticsAccumulator
 from sievework.significance.permutation.label_permutations import LabelPermuter, PermutationOptions
 from sievework.significance.permutation.labeled_transactions import (
     LabeledTransactions,
     PartitionedTransactions,
     get_strata,
 )
+from sievework.significance.permutation.null_distributions import NullDistributions
 from sievework.significance.permutation.programs import compile_family
-from sievework.significance.statistics.family_statistics import StatisticsAccumulator
-from sievework.significance.statistics.margins import ClassMargins
-from sievework.significance.statistics.null_distributions import NullDistributions
-from sievework.significance.statistics.threshold_tables import count_bins
+from sievework.statistics.margins import ClassMargins
+from sievework.statistics.threshold_tables import count_bins
 
 _MAX_RANGE_VALUES = 1 << 20  # the patterns of a range times the permutations, or times the strata
 _BYTES_PER_REDUCER = 1 << 28

@@ -15,16 +15,16 @@ from sievework.patterns.data.itemsets import Baskets, Patterns
 from sievework.significance.engine.interpreter import count_class_supports, count_null_histogram
 from sievework.significance.engine.simd_counters import LANES
 from sievework.significance.permutation import label_permutations
+from sievework.significance.permutation.family_statistics import FamilyStatistics, StatisticsAccumulator
 from sievework.significance.permutation.label_permutations import LabelPermuter, PermutationOptions
 from sievework.significance.permutation.labeled_transactions import (
     LabeledTransactions,
     PartitionedTransactions,
     TestedRows,
 )
+from sievework.significance.permutation.null_distributions import NullDistributions
 from sievework.significance.permutation.partitioned_runner import run_block_tasks
 from sievework.significance.permutation.programs import compile_family
-from sievework.significance.statistics.family_statistics import FamilyStatistics, StatisticsAccumulator
-from sievework.significance.statistics.null_distributions import NullDistributions
 
 if TYPE_CHECKING:
     from pyspark.sql import SparkSession

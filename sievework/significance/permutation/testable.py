@@ -21,13 +21,13 @@ from sievework.patterns.data.itemsets import Patterns
 from sievework.patterns.data.transaction_database import PatternQuery, TransactionDatabase, build_database
 from sievework.patterns.lcm.search import MiningTask, mine_task, plan_tasks
 from sievework.settings.significance import SignificanceSettings
+from sievework.significance.permutation.family_statistics import FamilyStatistics
 from sievework.significance.permutation.label_permutations import PermutationOptions
 from sievework.significance.permutation.labeled_transactions import LabeledTransactions, TestedRows
 from sievework.significance.permutation.runner import compute_family_statistics, load_kernels, run_permutation_tasks
-from sievework.significance.statistics.corrections import compute_decisions
-from sievework.significance.statistics.family_statistics import FamilyStatistics
-from sievework.significance.statistics.margins import ClassMargins
-from sievework.significance.statistics.threshold_tables import LOG_THRESHOLDS
+from sievework.statistics.corrections import compute_decisions
+from sievework.statistics.margins import ClassMargins
+from sievework.statistics.threshold_tables import LOG_THRESHOLDS
 
 if TYPE_CHECKING:
     from pyspark.sql import SparkSession
@@ -62,7 +62,7 @@ class TestableSearch:
         """Return the final statistics and minimum count. The argument `statistics` is not modified."""
         method = self.settings.method
         while True:
-            decision = compute_decisions(statistics, self.data.margins, self.settings.alpha, (method,))[method]
+            decision = compute_decisions(statistics.p_values, self.data.margins, self.settings.alpha, (method,))[method]
             next_count = find_min_testable_count(self.data.margins, decision.threshold)
             if next_count >= min_count:
                 return statistics, min_count

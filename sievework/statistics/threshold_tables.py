@@ -10,8 +10,8 @@ from typing import NamedTuple
 import numpy as np
 
 from sievework.kernels.jit import njit, njit_inline, njit_no_refcount
-from sievework.significance.statistics.fisher import TIE_TOLERANCE, TableMargins, compute_mode, fill_pmf_side
-from sievework.significance.statistics.stratified import StratifiedMargins, compute_max_radius, convolve_strata
+from sievework.statistics.fisher import TIE_TOLERANCE, TableMargins, compute_mode, fill_pmf_side
+from sievework.statistics.stratified import StratifiedMargins, compute_max_radius, convolve_strata
 
 BIN_COUNT = 255
 THRESHOLDS = 1.1 ** -np.arange(BIN_COUNT + 14.0, 14.0, -1.0)  # ascending, from 7e-12 to 0.24

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sievework.significance.statistics import fisher, stratified
+from sievework.statistics import fisher, stratified
 
 
 class ClassMargins(NamedTuple):

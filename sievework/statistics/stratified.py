@@ -1,8 +1,8 @@
 """The exact conditional test within strata (Birch 1964), the exact form of the Cochran-Mantel-Haenszel test.
 
 Under permutation within strata, a pattern's class support is a sum of one hypergeometric variable per stratum, and
-its pmf is their convolution. The p-value is twice the smaller tail. A far tail is computed under exponential tilting:
-multiplying P(k) by exp(k * log_odds) moves the tail to the center, where the convolution does not underflow.
+its pmf is their convolution. The two-sided p-value is twice the smaller tail. A far tail is computed under exponential
+tilting: multiplying P(k) by exp(k * log_odds) moves the tail to the center, where the convolution does not underflow.
 """
 
 import math
@@ -12,7 +12,14 @@ import numpy as np
 
 from sievework.kernels.intrinsics import unsigned_range
 from sievework.kernels.jit import njit, njit_inline
-from sievework.significance.statistics.fisher import TableMargins, compute_log_pmf, compute_pmf_ratio, fill_pmf_side
+from sievework.statistics.fisher import (
+    Alternative,
+    TableMargins,
+    compute_log_p,
+    compute_log_pmf,
+    compute_pmf_ratio,
+    fill_pmf_side,
+)
 
 _MIN_PMF = 1e-20
 _MAX_LOG_ODDS, _MAX_NEWTON_STEP = 100.0, 4.0
@@ -41,23 +48,53 @@ def compute_stratified_log_p_values(
     log_p = np.empty(len(supports))
     for index in range(len(supports)):
         margins = StratifiedMargins(row_counts, class_sizes, counts[index])
-        log_p[index] = compute_stratified_log_p(margins, supports[index])
+        log_p[index] = compute_stratified_log_p(margins, supports[index], Alternative.TWO_SIDED)
     return log_p
 
 
 @njit
-def compute_stratified_log_p(margins: StratifiedMargins, support: int) -> float:
+def extract_margins(tables: np.ndarray) -> tuple[StratifiedMargins, int]:
+    """Return the margins and the class support of `tables`, without the strata whose margins fix their cells.
+
+    The axes of `tables` are (stratum, has the pattern, has the class).
+    """
+    margins = np.empty((3, len(tables)), np.int64)
+    size = support = 0
+    for cells in tables:
+        margins[0, size] = cells.sum()
+        margins[1, size] = cells[0, 1] + cells[1, 1]
+        margins[2, size] = cells[1, 0] + cells[1, 1]
+        if 0 < margins[1, size] < margins[0, size] and 0 < margins[2, size] < margins[0, size]:
+            support += cells[1, 1]
+            size += 1
+    return StratifiedMargins(margins[0, :size], margins[1, :size], margins[2, :size]), support
+
+
+@njit
+def compute_stratified_log_p(
+    margins: StratifiedMargins, support: int, alternative: Alternative, max_variance: float = math.inf
+) -> float:
+    """In one stratum this is Fisher's test. Above `max_variance`, Chernoff's bound replaces the slow convolution."""
+    if len(margins.counts) == 1:
+        return compute_log_p(_get_table(margins, 0), support, alternative)
     excess = support - compute_moments(margins)[0]
-    if abs(excess) < 1e-6:
-        return 0.0
     # The median is within 1 of the mean, so the smaller tail is the one away from the mean.
-    step, log_odds = 1 if excess > 0 else -1, _find_log_odds(margins, support)
+    step = alternative.value or (1 if excess > 0 else -1)
+    log_tail_count = 0.0 if alternative.value else math.log(2)
+    if not alternative.value and abs(excess) < 1e-6:
+        return 0.0
+    log_odds, variance = _find_log_odds(margins, support) if excess * step > 0 else (0.0, compute_moments(margins)[1])
+    if variance > max_variance:
+        return min(log_tail_count + _compute_log_mgf(margins, log_odds) - log_odds * support, 0.0)
     pmf, first, log_scale = convolve_strata(margins, log_odds)
-    position, tail, weight, ratio = support - first, 0.0, 1.0, math.exp(-step * log_odds)
+    position = min(max(support - first, 0), len(pmf) - 1)
+    log_factor = log_tail_count + log_scale - log_odds * position
+    tail, weight, ratio = 0.0, 1.0, math.exp(-step * log_odds)
     while 0 <= position < len(pmf):
         tail += pmf[position] * weight
-        position, weight = position + step, weight * ratio
-    return min(math.log(2 * tail) + log_scale - log_odds * (support - first), 0.0)
+        position += step
+        weight *= ratio
+    return min(math.log(tail) + log_factor, 0.0)
 
 
 @njit
@@ -124,8 +161,23 @@ def _minimize_log_pmf(row_counts: np.ndarray, class_sizes: np.ndarray) -> np.nda
 
 
 @njit
-def _find_log_odds(margins: StratifiedMargins, support: int) -> float:
-    """Tilt until `support` is within about three standard deviations of the mean, by Newton's method in a bracket."""
+def _compute_log_mgf(margins: StratifiedMargins, log_odds: float) -> float:
+    """Return log E exp(log_odds * class support)."""
+    term = np.empty(2 * compute_max_radius(margins.counts.sum()) + 1)
+    total = 0.0
+    for stratum in range(len(margins.counts)):
+        table = _get_table(margins, stratum)
+        mode, _, _, mass = _fill_tilted_pmf(table, math.exp(log_odds), term)
+        total += compute_log_pmf(table, mode) + log_odds * mode + math.log(mass)
+    return total
+
+
+@njit
+def _find_log_odds(margins: StratifiedMargins, support: int) -> tuple[float, float]:
+    """Return a tilt that brings the mean within about three standard deviations of `support`, and the variance there.
+
+    The method is Newton's, in a bracket.
+    """
     radius = compute_max_radius(margins.counts.sum())
     term, log_odds, lower, upper = np.empty(2 * radius + 1), 0.0, -_MAX_LOG_ODDS, _MAX_LOG_ODDS
     mean, variance = compute_moments(margins)
@@ -144,7 +196,7 @@ def _find_log_odds(margins: StratifiedMargins, support: int) -> float:
                 second_moment += term[position] * (position - radius) ** 2
             mean += mode + first_moment / mass
             variance += max(second_moment / mass - (first_moment / mass) ** 2, 0.0)
-    return log_odds
+    return log_odds, variance
 
 
 @njit

@@ -1,4 +1,4 @@
-"""The multiple-testing corrections, all computed from one `FamilyStatistics`.
+"""The multiple-testing corrections, all computed from one `FamilyPValues`.
 
 Each method assigns non-decreasing q-values to ascending candidate thresholds, and selects the last threshold whose
 q-value is at most alpha. As in the papers, m is the number of tests, R(t) the number of observed p-values up to t
@@ -12,9 +12,9 @@ from typing import NamedTuple, get_args
 import numpy as np
 
 from sievework.settings.significance import Method
-from sievework.significance.statistics.family_statistics import FamilyStatistics, PValueHistograms
-from sievework.significance.statistics.margins import ClassMargins
-from sievework.significance.statistics.threshold_tables import BIN_COUNT, LOG_THRESHOLDS, THRESHOLDS, find_bins
+from sievework.statistics.margins import ClassMargins
+from sievework.statistics.p_values import FamilyPValues, PValueHistograms
+from sievework.statistics.threshold_tables import BIN_COUNT, LOG_THRESHOLDS, THRESHOLDS, find_bins
 
 METHODS: tuple[Method, ...] = get_args(Method)
 PERMUTATION_METHODS = ("yb", "dpfdr", "westfall_young")
@@ -50,35 +50,35 @@ def compute_min_permutations(alpha: float) -> int:
 
 
 def compute_decisions(
-    statistics: FamilyStatistics, margins: ClassMargins, alpha: float, methods: tuple[Method, ...] = METHODS
+    family: FamilyPValues, margins: ClassMargins, alpha: float, methods: tuple[Method, ...] = METHODS
 ) -> dict[Method, CorrectionDecision]:
-    candidates = _list_candidates(statistics)
+    candidates = _list_candidates(family)
     return {
-        method: _decide_by_permutation(method, statistics.histograms, candidates, alpha)
+        method: _decide_by_permutation(method, family.histograms, candidates, alpha)
         if method in PERMUTATION_METHODS
-        else _decide_by_formula(method, statistics, margins, candidates, alpha)
+        else _decide_by_formula(method, family, margins, candidates, alpha)
         for method in methods
     }
 
 
-def _list_candidates(statistics: FamilyStatistics) -> CandidateThresholds:
+def _list_candidates(family: FamilyPValues) -> CandidateThresholds:
     """Return the p-value of each listed test, followed by the grid thresholds above them."""
-    log_p = np.sort(statistics.tests.log_p)
-    is_unlisted = statistics.log_p_limit <= LOG_THRESHOLDS
-    grid_rejections = statistics.histograms.observed[:BIN_COUNT].cumsum()
+    log_p = np.sort(family.log_p)
+    is_unlisted = family.log_p_limit <= LOG_THRESHOLDS
+    grid_rejections = family.histograms.observed[:BIN_COUNT].cumsum()
     rejections = np.concatenate([np.arange(1, len(log_p) + 1), grid_rejections[is_unlisted]])
     return CandidateThresholds(np.concatenate([log_p, LOG_THRESHOLDS[is_unlisted]]), rejections)
 
 
 def _decide_by_formula(
     method: Method,
-    statistics: FamilyStatistics,
+    family: FamilyPValues,
     margins: ClassMargins,
     candidates: CandidateThresholds,
     alpha: float,
 ) -> CorrectionDecision:
     """Apply a closed-form method. Each compares a p-value with alpha divided by a correction factor."""
-    test_count = max(statistics.histograms.test_count, 1)
+    test_count = max(family.histograms.test_count, 1)
     factors = np.full(len(candidates.rejections) + 1, float(test_count))  # index 0 applies without rejections
     if method in ("bh", "by"):
         factors[1:] /= np.maximum(candidates.rejections, 1)
@@ -87,15 +87,15 @@ def _decide_by_formula(
     if method == "holm":
         factors[2:] = np.maximum(test_count - candidates.rejections[:-1], 1)
     if method == "lamp":
-        factors[:] = _compute_tarone_factor(statistics, margins, alpha)
+        factors[:] = _compute_tarone_factor(family, margins, alpha)
     adjusted = np.exp(candidates.log_p) * factors[1:]
     q_values = _compute_suffix_minima(adjusted) if method in ("bh", "by") else np.maximum.accumulate(adjusted)
     stop = int(np.searchsorted(q_values, alpha * _ROUNDING, side="right"))
     threshold = alpha / factors[stop]
     discoveries = int(candidates.rejections[stop - 1]) if stop else 0
-    if stop > len(statistics.tests.log_p):
+    if stop > len(family.log_p):
         threshold = math.exp(candidates.log_p[stop - 1])
-    fdr = _estimate_mean_fdr(statistics.histograms, candidates.log_p[stop - 1]) if discoveries else 0.0
+    fdr = _estimate_mean_fdr(family.histograms, candidates.log_p[stop - 1]) if discoveries else 0.0
     log_thresholds = candidates.log_p[:stop]
     return CorrectionDecision(method, threshold, discoveries, fdr, log_thresholds, np.minimum(q_values[:stop], alpha))
 
@@ -105,12 +105,12 @@ def _compute_harmonic_number(number: int) -> float:
     return float(np.sum(1 / np.arange(1, exact + 1))) + math.log((number + 0.5) / (exact + 0.5))
 
 
-def _compute_tarone_factor(statistics: FamilyStatistics, margins: ClassMargins, alpha: float) -> int:
+def _compute_tarone_factor(family: FamilyPValues, margins: ClassMargins, alpha: float) -> int:
     """Return the smallest k such that at most k tests can attain a p-value of alpha / k."""
     labels = margins.tested_classes
-    min_log_p = np.concatenate([margins.compute_min_log_p(label, statistics.counts) for label in labels])
-    frequencies = np.tile(statistics.count_frequencies, len(labels))
-    low, high = 1, max(statistics.histograms.test_count, 1)
+    min_log_p = np.concatenate([margins.compute_min_log_p(label, family.counts) for label in labels])
+    frequencies = np.tile(family.count_frequencies, len(labels))
+    low, high = 1, max(family.histograms.test_count, 1)
     while low < high:
         middle = (low + high) // 2
         testable = frequencies[min_log_p <= math.log(alpha * _ROUNDING / middle)].sum()

@@ -3,9 +3,9 @@
 import numpy as np
 import pyarrow as pa
 
-from sievework.significance.statistics import fisher, stratified, threshold_tables
-from sievework.significance.statistics.family_statistics import FisherTests, StatisticsAccumulator
-from sievework.significance.statistics.margins import ClassMargins
+from sievework.significance.permutation.family_statistics import FisherTests, StatisticsAccumulator
+from sievework.statistics import fisher, stratified, threshold_tables
+from sievework.statistics.margins import ClassMargins
 
 
 class NullDistributions:

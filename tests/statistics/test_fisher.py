@@ -3,9 +3,9 @@ import pytest
 from scipy.special import logsumexp
 from scipy.stats import hypergeom
 
-from sievework.significance.statistics import threshold_tables
-from sievework.significance.statistics.fisher import compute_log_p_values
-from sievework.significance.statistics.margins import ClassMargins
+from sievework.statistics import threshold_tables
+from sievework.statistics.fisher import compute_log_p_values
+from sievework.statistics.margins import ClassMargins
 from tests.significance import naive
 
 MARGINS = [(12, 6), (13, 1), (30, 29), (40, 10)]

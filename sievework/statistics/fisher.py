@@ -1,10 +1,11 @@
-"""Fisher's exact test, two-sided, in logarithms: the total probability of the tables no likelier than the observed.
+"""Fisher's exact test, in logarithms. Two-sided, it sums the probability of the tables no likelier than the observed.
 
 `support` is the class support: the number of rows with both the pattern and the class. It is hypergeometric under
 the null hypothesis, with probability mass function (pmf) P.
 """
 
 import math
+from enum import Enum
 from typing import NamedTuple
 
 import numpy as np
@@ -16,6 +17,14 @@ _NEGLIGIBLE = 1e-15
 _CACHE_SIZE = 1 << 14
 _MIN_RELATIVE_PMF = 1e-18  # supports this much less likely than the mode affect no threshold
 _LOG_FACTORIALS = np.array([math.lgamma(number + 1) for number in range(8192)])
+
+
+class Alternative(Enum):
+    """The alternative hypothesis about the class support. The value is the direction of the tested tail."""
+
+    LESS = -1
+    TWO_SIDED = 0
+    GREATER = 1
 
 
 class TableMargins(NamedTuple):
@@ -70,14 +79,19 @@ def compute_log_p_values(row_count: int, class_size: int, counts: np.ndarray, su
         key, slot = (counts[index] << 32) + supports[index], (counts[index] * 97 + supports[index]) % _CACHE_SIZE
         if keys[slot] != key:
             margins = TableMargins(row_count, class_size, counts[index])
-            keys[slot], cached[slot] = key, compute_log_p(margins, supports[index])
+            keys[slot], cached[slot] = key, compute_log_p(margins, supports[index], Alternative.TWO_SIDED)
         log_p[index] = cached[slot]
     return log_p
 
 
 @njit
-def compute_log_p(margins: TableMargins, support: int) -> float:
+def compute_log_p(margins: TableMargins, support: int, alternative: Alternative) -> float:
     mode = compute_mode(margins)
+    step = alternative.value
+    if step:
+        if (support - mode) * step > 0:
+            return compute_log_pmf(margins, support) + math.log(_sum_tail(margins, support, step))
+        return math.log1p(-math.exp(compute_log_pmf(margins, support)) * (_sum_tail(margins, support, -step) - 1))
     log_weight = _compute_log_weight(margins, support)
     if _compute_log_weight(margins, mode) <= log_weight + TIE_TOLERANCE:
         return 0.0
@@ -103,9 +117,9 @@ def compute_log_p(margins: TableMargins, support: int) -> float:
 def compute_log_pmf(margins: TableMargins, support: int) -> float:
     row_count, class_size, count = margins
     return (
-        _compute_log_binomial(class_size, support)
-        + _compute_log_binomial(row_count - class_size, count - support)
-        - _compute_log_binomial(row_count, count)
+        compute_log_binomial(class_size, support)
+        + compute_log_binomial(row_count - class_size, count - support)
+        - compute_log_binomial(row_count, count)
     )
 
 
@@ -119,7 +133,7 @@ def _compute_log_weight(margins: TableMargins, support: int) -> float:
 
 
 @njit
-def _compute_log_binomial(total: int, chosen: int) -> float:
+def compute_log_binomial(total: int, chosen: int) -> float:
     return _compute_log_factorial(total) - _compute_log_factorial(total - chosen) - _compute_log_factorial(chosen)
 
 

@@ -7,7 +7,8 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from sievework.patterns.data.itemsets import Patterns
-from sievework.significance.statistics.threshold_tables import BIN_COUNT, find_bins
+from sievework.statistics.p_values import FamilyPValues, PValueHistograms
+from sievework.statistics.threshold_tables import BIN_COUNT, find_bins
 
 
 class FisherTests(NamedTuple):
@@ -33,38 +34,6 @@ class FisherTests(NamedTuple):
         return cls(*map(np.concatenate, zip(empty, *parts, strict=True)))
 
 
-@dataclass
-class PValueHistograms:
-    """Counts of p-values per bin of `threshold_tables`. `observed` and `expected` end with the overflow bin."""
-
-    null: np.ndarray  # uint32 (BIN_COUNT, permutations)
-    observed: np.ndarray  # int64 (BIN_COUNT + 1,)
-    expected: np.ndarray  # float64 (BIN_COUNT + 1,): the exact mean over all possible permutations
-
-    @classmethod
-    def create_empty(cls, permutations: int) -> PValueHistograms:
-        return cls(
-            np.zeros((BIN_COUNT, permutations), np.uint32), np.zeros(BIN_COUNT + 1, np.int64), np.zeros(BIN_COUNT + 1)
-        )
-
-    def add(self, other: PValueHistograms) -> None:
-        self.null += other.null
-        self.observed += other.observed
-        self.expected += other.expected
-
-    @property
-    def test_count(self) -> int:
-        return int(self.observed.sum())
-
-    @property
-    def permutations(self) -> int:
-        return self.null.shape[1]
-
-    def compute_null_mean(self) -> np.ndarray:
-        """Return the mean number of null p-values up to each threshold."""
-        return self.null.mean(axis=1).cumsum()
-
-
 @dataclass(frozen=True)
 class FamilyStatistics:
     histograms: PValueHistograms  # of the whole family
@@ -77,6 +46,10 @@ class FamilyStatistics:
     @property
     def family_size(self) -> int:
         return int(self.count_frequencies.sum())
+
+    @property
+    def p_values(self) -> FamilyPValues:
+        return FamilyPValues(self.histograms, self.tests.log_p, self.log_p_limit, self.counts, self.count_frequencies)
 
     def keep_strongest(self, max_count: int, limit: float = np.inf) -> FamilyStatistics:
         """Keep at most `max_count` tests with `log_p < limit`. Ties are dropped together, whatever the partitioning."""

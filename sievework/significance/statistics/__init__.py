@@ -1,1 +1,0 @@
-"""Fisher's test and the multiple-testing corrections."""

@@ -1,0 +1,1 @@
+"""Hypothesis tests, multiple-testing corrections and effect sizes, on arrays of counts."""
