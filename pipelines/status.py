@@ -30,7 +30,8 @@ def get_status(io_manager: VersionedIOManager, name: str, *, quick: bool = False
     has_results = directory.is_dir()
     try:
         config = io_manager.catalog.datasets.load(name)
-        if has_results and io_manager.sources.is_in_inbox(config.source) and not _has_files(config.source.locations):
+        is_inbox_source = has_results and io_manager.sources.is_in_inbox(config.source)
+        if is_inbox_source and not all(Path(location).exists() for location in config.source.locations):
             return SOURCE_LEFT_INBOX
         outputs = io_manager.resolve_dataset(config, quick=quick or not has_results)
         outdated_assets = outputs.list_outdated()
@@ -64,7 +65,3 @@ def get_quick_statuses(
 def has_last_run_failed(instance: dg.DagsterInstance, name: str) -> bool:
     """Dagster then shows the partition as failed until a run succeeds, even if the results are up to date."""
     return any(run.is_failure for run in instance.get_runs(dg.RunsFilter(tags={"dagster/partition": name}), limit=1))
-
-
-def _has_files(locations: Sequence[str]) -> bool:
-    return all(Path(location).exists() for location in locations)

@@ -140,10 +140,8 @@ class UciClient:
             candidates.insert(0, (urlsplit(record.data_url).path, directory / f"uci-{dataset_id}.csv", _check_table))
         candidates[-1][1].unlink(missing_ok=True)  # `find_cached` would prefer an earlier archive
         for candidate in candidates:
-            try:
+            with suppress(_NotFoundError):
                 return self._download(*candidate)
-            except _NotFoundError:
-                continue
         raise InputError(f"UCI lists data set {dataset_id} but has no file for it. See {record.repository_url}.")
 
     def _download(self, path: str, target: Path, check: Callable[[Path], None]) -> Path:

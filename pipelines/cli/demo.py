@@ -16,7 +16,7 @@ def run_demo(deployment: Deployment) -> None:
         bunch = load(as_frame=True)
         file = deployment.home.root / "demo" / f"demo-{name}.csv"
         table = bunch.data.assign(**{"class": bunch.target_names[bunch.target]})
-        StoragePath.parse(str(file)).write_bytes(table.to_csv(index=False).encode())
+        StoragePath.parse(file).write_bytes(table.to_csv(index=False).encode())
         commands.run_command(deployment, DatasetRequest([str(file)], label="class"), stages=())
         console.echo()
     console.echo(f"All three, side by side: {deployment.home.results / 'index.html'}")

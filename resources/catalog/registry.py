@@ -50,11 +50,11 @@ class Catalog:
             raise InputError(f"{path}: {error}") from None
 
     def read_text(self, name: str) -> bytes | None:
-        return StoragePath.parse(str(self.get_path(name))).read_bytes()
+        return StoragePath.parse(self.get_path(name)).read_bytes()
 
     def save(self, config: DatasetConfig) -> None:
         if self.read_text(config.name) != (text := config.to_yaml().encode()):
-            StoragePath.parse(str(self.get_path(config.name))).write_bytes(text)
+            StoragePath.parse(self.get_path(config.name)).write_bytes(text)
 
     def delete(self, name: str) -> None:
         for path in (self.get_path(name), self.get_run_request_path(name)):

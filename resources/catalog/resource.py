@@ -1,12 +1,10 @@
 """The catalog as a Dagster resource, and the lock that prevents concurrent runs of one data set."""
 
 import logging
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 
 import dagster as dg
-from filelock import Timeout
+from filelock import FileLock, Timeout
 
 from resources.catalog.home_directory import HomeDirectory
 from resources.catalog.registry import Catalog
@@ -37,18 +35,11 @@ class CatalogResource(dg.ConfigurableResource):
                 install_log_filter(context.log)
 
 
-@contextmanager
-def lock_dataset(home: HomeDirectory, name: str) -> Iterator[None]:
-    lock = home.get_lock(name)
-    try:
-        lock.acquire(blocking=False)
-    except Timeout:
+def lock_dataset(home: HomeDirectory, name: str) -> FileLock:
+    """The lock of `name`, to be held in a `with` statement."""
+    if is_locked(home, name):
         log.info("Waiting for another run of %s to finish", name)
-        lock.acquire()
-    try:
-        yield
-    finally:
-        lock.release()
+    return home.get_lock(name)
 
 
 def is_locked(home: HomeDirectory, name: str) -> bool:

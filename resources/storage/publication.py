@@ -9,6 +9,7 @@ from typing import Any
 
 from resources.storage.file_manifest import are_files_intact, build_file_manifest
 from sievework.execution.parquet_table import ParquetTable
+from sievework.report.snapshot import encode_summary
 from sievework.step_result import Presentation
 from sievework.utils.atomic_directory import replace_directory
 from sievework.utils.storage_path import StoragePath
@@ -25,12 +26,11 @@ class Publication:
     def write(self, presentations: Sequence[Presentation], summary: Mapping[str, Any]) -> None:
         """Replace the directory atomically. The caller holds the lock."""
         previous_sources, table_sources = self._find_table_sources() or {}, {}
-        files = {"summary.json": f"{json.dumps(summary, indent=2, ensure_ascii=False, allow_nan=False)}\n".encode()}
+        files = {"summary.json": encode_summary(summary)}
         with replace_directory(self.directory) as staging_directory:
             for presentation in presentations:
-                files |= {f"{key}.svg": svg.encode() for key, svg in presentation.charts.items()} | {
-                    **presentation.files
-                }
+                files.update({f"{key}.svg": svg.encode() for key, svg in presentation.charts.items()})
+                files.update(presentation.files)
                 for key, table in presentation.tables.items():
                     assert isinstance(table, ParquetTable)
                     name = f"{key}.parquet"

@@ -18,21 +18,16 @@ type PartitionReader = Callable[[], Iterable[pa.RecordBatch]]
 class ArrowPartitions:
     """Lazy rows: each use calls the readers again, one Spark task per reader."""
 
-    def __init__(self, readers: Sequence[PartitionReader], schema: pa.Schema, spark: SparkSession) -> None:
-        self._readers, self._schema, self._spark = readers or [tuple], schema, spark
-
-    @property
-    def readers(self) -> Sequence[PartitionReader]:
-        """At least one, in row order."""
-        return self._readers
-
-    @property
-    def schema(self) -> pa.Schema:
-        return self._schema
+    def __init__(
+        self, readers: Sequence[PartitionReader], schema: pa.Schema, start_spark: Callable[[], SparkSession]
+    ) -> None:
+        self.readers = readers or [tuple]  # at least one, in row order
+        self.schema = schema
+        self._start_spark = start_spark
 
     @property
     def spark(self) -> SparkSession:
-        return self._spark
+        return self._start_spark()
 
     def to_spark(self) -> DataFrame:
         """The same rows for Spark's own operators, such as a shuffle or SQL."""

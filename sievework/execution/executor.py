@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from itertools import batched, chain
-from typing import TYPE_CHECKING, Any, TypeIs
+from typing import TYPE_CHECKING, TypeIs, cast
 
 import numpy as np
 import pyarrow as pa
@@ -58,18 +58,13 @@ class Executor:
 
 @dataclass(frozen=True)
 class Broadcast[Value]:
-    """A value that tasks read. On Spark it is sent to each worker once, however many jobs use it."""
+    """A value that tasks read. On Spark, PySpark's class of this name sends it to each worker once for all jobs."""
 
-    _holder: Any
-    _is_on_spark: bool
-
-    @property
-    def value(self) -> Value:
-        return self._holder.value if self._is_on_spark else self._holder
+    value: Value
 
 
 def broadcast_value[Value](value: Value, spark: SparkSession | None) -> Broadcast[Value]:
-    return Broadcast(value, False) if spark is None else Broadcast(spark.sparkContext.broadcast(value), True)
+    return Broadcast(value) if spark is None else cast("Broadcast[Value]", spark.sparkContext.broadcast(value))
 
 
 def is_local(rows: Rows) -> TypeIs[pa.Table]:
@@ -122,7 +117,7 @@ def generate_rows[Task](
     """The rows that the tasks yield, in task order. On Spark they are lazy, and stay with the executors."""
     if spark is None:
         return pa.Table.from_batches((batch for task in tasks for batch in function(task)), schema)
-    return ArrowPartitions([partial(function, task) for task in tasks], schema, spark)
+    return ArrowPartitions([partial(function, task) for task in tasks], schema, lambda: spark)
 
 
 def map_partitions(rows: Rows, function: Callable[[Batches], Iterable[pa.RecordBatch]], schema: pa.Schema) -> Rows:

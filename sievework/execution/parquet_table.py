@@ -58,10 +58,6 @@ class ParquetTable(ArrowPartitions):
         return pq.read_schema(next(iter(self._footers)), filesystem=self.directory.filesystem)
 
     @property
-    def spark(self) -> SparkSession:
-        return self._start_spark()
-
-    @property
     def num_rows(self) -> int:
         return sum(footer.num_rows for footer in self._footers.values())
 

@@ -9,10 +9,9 @@ from typing import BinaryIO, Literal
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
-import pyarrow.parquet as pq
 
 from sievework.errors import InputError
-from sievework.report.snapshot import Snapshot, read_summary, take_snapshot
+from sievework.report.snapshot import Snapshot, encode_summary, read_summary, take_snapshot
 from sievework.utils.storage_path import StoragePath
 
 _VALUES_PER_BATCH = 200_000
@@ -23,12 +22,11 @@ _FORMULA = r"^(\s*[=+\-@＝＋－＠]|[\t\r])"
 
 def export_results(results_directory: Path, format: Literal["csv", "json"], target: Path) -> list[Path]:
     """Write summary.json and a file for each table of `results_directory` into `target`, and return their paths."""
-    writers = {"csv": _write_csv, "json": _write_json}
-    if format not in writers:
-        raise InputError(f"The format is csv or json, not {format!r}.")
     if target.resolve().is_relative_to(results_directory.resolve().parent):
         raise InputError(f"{target} is among the results, which runs replace. Export to another directory.")
-    snapshot, summary = take_snapshot(results_directory), target / "summary.json"
+    snapshot = take_snapshot(results_directory)
+    summary = target / "summary.json"
+    write_table = {"csv": write_csv, "json": _write_json}[format]
     paths = {key: target / f"{key}.{format}" for key in snapshot.tables}
     existing_paths = [path for path in (summary, *paths.values()) if path.exists()]
     if existing_paths and not _is_earlier_export(target, snapshot):
@@ -37,11 +35,13 @@ def export_results(results_directory: Path, format: Literal["csv", "json"], targ
         )
     try:
         target.mkdir(parents=True, exist_ok=True)
-        with StoragePath.parse(summary).replace() as file:  # first, so that an interrupted export can be repeated
-            file.write(f"{json.dumps(snapshot.summary, indent=2, ensure_ascii=False, allow_nan=False)}\n".encode())
+        # Written first, so that an interrupted export can be repeated.
+        StoragePath.parse(summary).write_bytes(encode_summary(snapshot.summary))
         for key, path in paths.items():
+            table = snapshot.open(key)
+            batch_size = max(_VALUES_PER_BATCH // len(table.schema_arrow), 1)
             with StoragePath.parse(path).replace() as file:
-                writers[format](snapshot.open(key), file)
+                write_table(table.schema_arrow, table.iter_batches(batch_size), file)
     except (PermissionError, NotADirectoryError, FileExistsError, IsADirectoryError) as error:
         raise InputError(f"Cannot export to {target}: {error.strerror}.") from None
     return [summary, *paths.values()]
@@ -66,27 +66,15 @@ def write_csv(
         pa.csv.write_csv(fields, file, pa.csv.WriteOptions(include_header=False))
 
 
-def _write_csv(table: pq.ParquetFile, file: BinaryIO) -> None:
-    write_csv(table.schema_arrow, table.iter_batches(_get_batch_size(table)), file)
-
-
-def _write_json(table: pq.ParquetFile, file: BinaryIO) -> None:
+def _write_json(schema: pa.Schema, batches: Iterable[pa.RecordBatch], file: BinaryIO) -> None:
     """An array of objects, one on each line."""
-    keys, opening = _to_json(pa.array(table.schema_arrow.names)).to_pylist(), "\n"
+    opening = "\n"
     file.write(b"[")
-    for batch in table.iter_batches(_get_batch_size(table)):
-        pairs = [
-            _join_strings(f"{key}: ", _to_json(column).fill_null("null"))
-            for key, column in zip(keys, batch.columns, strict=True)
-        ]
-        objects = _join_strings("{", _join_strings(*pairs, separator=", "), "}").to_pylist()
+    for batch in batches:
+        objects = _to_json(batch.to_struct_array()).to_pylist()
         file.write((opening + ",\n".join(objects)).encode())
         opening = ",\n"
     file.write(b"\n]\n")
-
-
-def _get_batch_size(table: pq.ParquetFile) -> int:
-    return max(_VALUES_PER_BATCH // len(table.schema_arrow), 1)
 
 
 def _to_csv_fields(column: pa.Array, escape_numbers: bool) -> pa.Array:

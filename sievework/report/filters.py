@@ -1,4 +1,4 @@
-"""Numbers and text as the pages show them."""
+"""Numbers and text as the pages show them. Each function is a filter and a global of the templates."""
 
 import math
 

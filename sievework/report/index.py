@@ -13,12 +13,10 @@ _STUDY_TABLES = ("criterion_study", "dataset_measures")  # each has a row for ea
 
 def write_index(results_directory: Path) -> None:
     """Write index.html from what the directory holds."""
-    results_directory.mkdir(parents=True, exist_ok=True)
     previous_page = None
     # Rendering again after each write ensures that the last of several concurrent writers leaves no stale page.
     while (page := render_template("index.html", **_load_context(results_directory))) != previous_page:
-        with StoragePath.parse(results_directory / "index.html").replace() as file:
-            file.write(page.encode())
+        StoragePath.parse(results_directory / "index.html").write_bytes(page.encode())
         previous_page = page
 
 

@@ -4,27 +4,17 @@ import base64
 import hashlib
 import re
 from functools import cache, partial
+from inspect import getmembers, isfunction
 from typing import Any, NamedTuple
 
 import jinja2
 from markupsafe import Markup
 
 from sievework.complexity.verification import MEASURES
-from sievework.report import filters
+from sievework.report import filters, table_views
 from sievework.report.table_views import ViewColumn, view_all
 from sievework.utils.formatting import format_count, format_percent
 
-_FORMATTERS: tuple[Any, ...] = (
-    format_count,
-    format_percent,
-    filters.format_integer,
-    filters.format_points,
-    filters.format_decimal,
-    filters.format_probability,
-    filters.format_log10,
-    filters.format_boolean,
-    filters.truncate_middle,
-)
 _PIXELS_PER_POINT = 4 / 3
 _MAX_SHRINKABLE_WIDTH = 560
 
@@ -59,10 +49,10 @@ def _create_environment() -> jinja2.Environment:
         loader=loader, autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True
     )
     style, script = (loader.get_source(environment, name)[0] for name in ("style.css", "tables.js"))
-    formatters = {formatter.__name__: formatter for formatter in _FORMATTERS}
+    formatters = dict(getmembers(filters, isfunction), format_count=format_count, format_percent=format_percent)
     columns = {kind: partial(ViewColumn, kind=kind) for kind in ("number", "text", "items", "choice", "link")}
     environment.filters.update(formatters)
-    environment.globals.update(formatters, **columns, view_all=view_all, to_image=to_image)
+    environment.globals.update(formatters, **columns, views=table_views, view_all=view_all, to_image=to_image)
     environment.globals.update(
         measure_columns=[ViewColumn(title, key, filters.format_decimal) for key, title in MEASURES.items()],
         style=Markup(style),

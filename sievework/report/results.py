@@ -12,6 +12,7 @@ import pyarrow as pa
 from sievework.environment import get_default_home
 from sievework.errors import InputError
 from sievework.execution.executor import Rows, collect_table
+from sievework.execution.parquet_table import ParquetTable
 from sievework.report.snapshot import list_published_names, take_snapshot
 from sievework.utils.formatting import format_names
 from sievework.utils.storage_path import StoragePath
@@ -34,19 +35,20 @@ class SvgChart:
         return self.svg
 
 
-class LazyTables(Mapping[str, "pd.DataFrame"]):
-    """Tables by name. Each is converted to pandas when it is first used."""
+class LazyTables[Table](Mapping[str, Table]):
+    """Tables by name. Each is loaded and converted when it is first used."""
 
-    def __init__(self, loaders: Mapping[str, Callable[[], Rows]]) -> None:
+    def __init__(self, loaders: Mapping[str, Callable[[], Rows]], convert: Callable[[Rows], Table]) -> None:
         self.loaders = loaders
-        self._frames: dict[str, pd.DataFrame] = {}
+        self._convert = convert
+        self._tables: dict[str, Table] = {}
 
-    def __getitem__(self, key: str) -> pd.DataFrame:
+    def __getitem__(self, key: str) -> Table:
         if key not in self:
             raise KeyError(f"There is no table {key!r}. The tables are: {', '.join(self)}.")
-        if key not in self._frames:
-            self._frames[key] = _to_pandas(collect_table(self.loaders[key]()))
-        return self._frames[key]
+        if key not in self._tables:
+            self._tables[key] = self._convert(self.loaders[key]())
+        return self._tables[key]
 
     def __contains__(self, key: object) -> bool:
         return key in self.loaders
@@ -66,7 +68,7 @@ class Results:
     """The `summary` (summary.json), `tables` (pandas frames) and `charts` of one data set."""
 
     summary: dict[str, Any] = field(repr=False)
-    tables: LazyTables
+    tables: LazyTables[pd.DataFrame]
     charts: Mapping[str, SvgChart] = field(repr=False)
     files: Mapping[str, bytes | pa.Buffer] = field(repr=False)  # such as report.html and network.bif
     directory: Path | None = None  # of loaded results
@@ -75,9 +77,10 @@ class Results:
     @classmethod
     def from_records(cls, summary: dict[str, Any], records: Mapping[str, StepRecord]) -> Self:
         presentations = [record.presentation for record in records.values()]
+        loaders = {key: partial(_get_rows, rows) for part in presentations for key, rows in part.tables.items()}
         return cls(
             summary,
-            LazyTables({key: partial(_get_rows, rows) for part in presentations for key, rows in part.tables.items()}),
+            LazyTables(loaders, _to_pandas),
             {key: SvgChart(svg) for part in presentations for key, svg in part.charts.items()},
             {path: content for part in presentations for path, content in part.files.items()},
             _report_context={asset: record.presentation.report_context for asset, record in records.items()},
@@ -150,12 +153,21 @@ class Results:
         return self.render_page("notebook.html") if "dataset" in self.summary else None
 
     def render_page(self, template: str) -> str:
-        from sievework.report.dataset_page import render_page
+        from sievework.report.rendering import render_template
+        from sievework.report.reproduce_command import build_command, list_settings
 
         if "dataset" not in self.summary:
             raise InputError("The studies have no report of their own: results/index.html shows them.")
-        charts = {key: chart.svg for key, chart in self.charts.items()}
-        return render_page(template, self.summary, self.tables.loaders, charts, self._report_context)
+        return render_template(
+            template,
+            summary=self.summary,
+            tables=LazyTables(self.tables.loaders, _collect_unless_stored),
+            charts={key: chart.svg for key, chart in self.charts.items()},
+            context=self._report_context,
+            failed=[check for check in self.summary["checks"] if not check["passed"]],
+            command=build_command(self.summary["provenance"]),
+            settings=list_settings(self.summary["provenance"]["settings"]),
+        )
 
 
 def load_results(name: str, home: str | os.PathLike[str] | None = None) -> Results:
@@ -179,7 +191,7 @@ def load_results(name: str, home: str | os.PathLike[str] | None = None) -> Resul
     150
     """
     snapshot = take_snapshot(directory := find_results(name, home))
-    tables = LazyTables({key: partial(snapshot.read_table, key) for key in snapshot.tables})
+    tables = LazyTables({key: partial(snapshot.read_table, key) for key in snapshot.tables}, _to_pandas)
     charts = {key: SvgChart(svg) for key, svg in snapshot.charts.items()}
     return Results(snapshot.summary, tables, charts, snapshot.files, directory)
 
@@ -197,8 +209,13 @@ def _get_rows(rows: Rows) -> Rows:
     return rows
 
 
-def _to_pandas(table: pa.Table) -> pd.DataFrame:
+def _collect_unless_stored(rows: Rows) -> Rows:
+    return rows if isinstance(rows, ParquetTable) else collect_table(rows)
+
+
+def _to_pandas(rows: Rows) -> pd.DataFrame:
     """pyarrow converts a list to a numpy array, which cannot be compared with a list."""
+    table = collect_table(rows)
     frame = table.to_pandas()
     for column in table.schema:
         if pa.types.is_nested(column.type):

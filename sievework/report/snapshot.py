@@ -1,6 +1,7 @@
 """A results directory as it was at one moment, whatever a run publishes there afterwards."""
 
 import json
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -42,6 +43,10 @@ def take_snapshot(directory: Path) -> Snapshot:
         else:
             if read_summary(directory) == summary:
                 return Snapshot(summary, tables, charts, files)
+
+
+def encode_summary(summary: Mapping[str, Any]) -> bytes:
+    return f"{json.dumps(summary, indent=2, ensure_ascii=False, allow_nan=False)}\n".encode()
 
 
 def read_summary(directory: Path) -> dict[str, Any]:

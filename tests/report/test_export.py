@@ -89,8 +89,3 @@ def test_only_an_earlier_export_of_the_same_data_set_is_overwritten(publish, tmp
             export_results(other, "csv", target)
     assert (tmp_path / "items.csv").read_text() == "mine"
     assert read_csv(tmp_path / "out" / "items.csv") == [["count"], ["1"]]
-
-
-def test_an_unknown_format_is_refused(publish, tmp_path):
-    with pytest.raises(InputError, match="csv or json"):
-        export_results(publish(), "xlsx", tmp_path / "out")
