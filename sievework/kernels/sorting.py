@@ -1,4 +1,4 @@
-"""Sorting inside kernels."""
+"""Sorting of ranges and of sets inside kernels."""
 
 import numpy as np
 
