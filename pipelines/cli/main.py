@@ -55,26 +55,13 @@ def add_source_options(function: Command) -> Command:
     return function
 
 
-def _convert_stages(context: click.Context, option: click.Parameter, text: str | None) -> list[str]:
-    try:
-        return parse_stages(text)
-    except InputError as error:
-        raise click.BadParameter(str(error)) from None
-
-
-only_option = click.option(
-    "--only",
-    "stages",
-    metavar="STAGE,...",
-    callback=_convert_stages,
-    help=f"These and what they need: {', '.join(STAGES)}.",
-)
+only_option = click.option("--only", metavar="STAGE,...", help=f"These and what they need: {', '.join(STAGES)}.")
 
 
 @register_command
 @add_source_options
 @only_option
-def run(deployment: Deployment, stages: list[str], **request: Any) -> None:
+def run(deployment: Deployment, only: str | None, **request: Any) -> None:
     """Analyse a data set, skipping what is up to date.
 
     SOURCE is a path, a URI that Spark reads, uci:ID, or the name of a registered data set. Several files are read
@@ -83,6 +70,7 @@ def run(deployment: Deployment, stages: list[str], **request: Any) -> None:
     from pipelines.cli.preload import pause_garbage_collection, start_spark_for_new_files
     from resources.catalog.registry import DatasetRequest
 
+    stages = parse_stages(only)
     start_spark_for_new_files(deployment, DatasetRequest(**request))
     with pause_garbage_collection():
         from pipelines.cli import commands
@@ -106,11 +94,11 @@ def add(deployment: Deployment, sources: tuple[str, ...], **request: Any) -> Non
 @click.argument("names", nargs=-1)
 @only_option
 @click.option("--jobs", type=click.IntRange(1, 64), default=1, show_default=True, help="Data sets to run at once.")
-def backfill(deployment: Deployment, names: tuple[str, ...], stages: list[str], jobs: int) -> None:
+def backfill(deployment: Deployment, names: tuple[str, ...], only: str | None, jobs: int) -> None:
     """Bring the named data sets, or all, up to date. One failure stops no other."""
     from pipelines.cli.backfill import run_backfill
 
-    sys.exit(run_backfill(deployment, names, stages, jobs))
+    sys.exit(run_backfill(deployment, names, parse_stages(only), jobs))
 
 
 @register_command

@@ -93,6 +93,7 @@ def _load_instance(deployment: Deployment) -> dg.DagsterInstance:
     from dagster._core.storage.event_log.sqlite import sqlite_event_log  # slow, and a rerun does not need it
 
     # Dagster's SQLite event log creates an engine for each statement, and so compiles each statement again.
+    # That is a quarter of the Python CPU time of a small run.
     vars(sqlite_event_log)["create_engine"] = lambda url, **_: _get_sqlite_engine(url)
     try:
         return dg.DagsterInstance.from_config(str(deployment.get_instance_directory()))
