@@ -1,1 +1,1 @@
-"""One module of assets for each stage. Each asset imports its steps when it runs, so that definitions load quickly."""
+"""One module of assets for each stage. Each asset runs the step of its name, which the stage declares."""

@@ -7,6 +7,7 @@ from resources.failures import explain_failures
 from resources.io_manager import VersionedIOManager
 from resources.storage.metadata import build_links
 from resources.storage.versioning import VersionedOutputs
+from sievework.report.declarations import dataset_report
 from sievework.report.index import write_index
 from sievework.report.snapshot import list_published_names
 from sievework.stages import ASSET_STAGES, STUDIES, STUDY_STAGES
@@ -41,9 +42,7 @@ def publish_outputs(outputs: VersionedOutputs) -> list[str]:
         records, summary = {asset: stored.record for asset, stored in usable.items()}, outputs.build_summary(usable)
         presentations = [record.presentation for record in records.values()]
         if "dataset_report" not in usable and (directory / "report.html").exists():
-            from sievework.report.steps import render_report
-
-            presentations.append(render_report(summary, records).present())  # of the stages that remain
+            presentations.append(dataset_report.function(summary, records).present())  # of the stages that remain
         outputs.publication.write(presentations, summary)
     write_index(directory.parent)
     return list(usable)

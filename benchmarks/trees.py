@@ -22,7 +22,8 @@ from sievework.execution.executor import Executor
 from sievework.execution.session import start_session
 from sievework.settings.trees import TreeSettings
 from sievework.trees.scores import CRITERIA, NO_DIFFERENCE
-from sievework.trees.steps import compare_split_criteria, run_criterion_study
+from sievework.trees.steps import compare_split_criteria
+from sievework.trees.study import run_criterion_study
 
 DEFAULTS = TreeSettings()
 

@@ -5,8 +5,7 @@ from collections.abc import Sequence
 import dagster as dg
 
 import assets
-from sievework.check_specs import CHECK_SPECS
-from sievework.stages import ASSET_STAGES, STUDY_STAGES
+from sievework.stages import ASSET_STAGES, STUDY_STAGES, get_step
 
 ASSETS = [asset for asset in dg.load_assets_from_package_module(assets) if isinstance(asset, dg.AssetsDefinition)]
 # Selected by key, because these definitions may be merged with another project's.
@@ -31,6 +30,7 @@ def request_run(
         asset_check_keys=[
             dg.AssetCheckKey(dg.AssetKey(asset), spec.name)
             for asset in asset_names
-            for spec in CHECK_SPECS.get(asset, ())
+            if asset in ASSET_STAGES
+            for spec in get_step(asset).checks
         ],
     )

@@ -3,7 +3,7 @@
 import logging
 import time
 from contextlib import ExitStack
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -30,13 +30,6 @@ from sievework.utils.storage_path import StoragePath
 log = logging.getLogger(__name__)
 
 IO_MANAGER_KEY = "sievework_io"
-
-
-@dataclass(frozen=True)
-class SkippedInput:
-    """Loaded in place of the result of an asset that does not apply to the data set."""
-
-    reason: str
 
 
 class VersionedIOManager(dg.ConfigurableIOManager):
@@ -78,10 +71,9 @@ class VersionedIOManager(dg.ConfigurableIOManager):
         status = f"skipped. {record.skip_reason}" if record.skip_reason else f"done in {record.seconds:.1f} s"
         log.info("%s: %s", asset, status)
 
-    def load_input(self, context: dg.InputContext) -> StepResult | SkippedInput:
+    def load_input(self, context: dg.InputContext) -> StepResult:
         with explain_failures(name := context.asset_partition_key):
-            stored = self.open_outputs(name).require(context.asset_key.path[-1])
-        return SkippedInput(reason) if (reason := stored.record.skip_reason) else stored.load_result()
+            return self.open_outputs(name).load_result(context.asset_key.path[-1])
 
     def open_outputs(self, name: str) -> VersionedOutputs:
         """Lock `name` until the run ends, and fix its expected versions, so that an edit cannot mix two versions."""

@@ -1,8 +1,13 @@
-"""The stages of a run, and the assets of each."""
+"""The stages of a run, and the assets of each. A stage declares their steps in its `declarations` module."""
 
 from collections.abc import Iterable
+from importlib import import_module
+from typing import TYPE_CHECKING
 
-from sievework.errors import InputError
+from sievework.errors import InputError, ServiceError
+
+if TYPE_CHECKING:
+    from sievework.step import Step
 
 STUDIES = "_studies"  # results across data sets are stored under this name, which no data set can have
 
@@ -10,6 +15,7 @@ STUDIES = "_studies"  # results across data sets are stored under this name, whi
 STAGES = {
     "clean": "Data",
     "significance": "Patterns associated with the class",
+    "findings": "Leading findings",
     "patterns": "Patterns",
     "rules": "Association rules",
     "complexity": "Class overlap",
@@ -31,7 +37,7 @@ ASSET_STAGES = {
     "work_plan": "significance",
     "permutation_null": "significance",
     "significant_patterns": "significance",
-    "leading_findings": "significance",
+    "leading_findings": "findings",
     "complexity_scores": "complexity",
     "criterion_comparison": "trees",
     "superstructure": "network",
@@ -39,6 +45,38 @@ ASSET_STAGES = {
     "dataset_report": "report",
 }
 STUDY_STAGES = {"complexity_study": "complexity", "criterion_study": "trees"}
+_PACKAGES = {"clean": "cleaning", "rules": "patterns"}  # where they differ from the stage's name
+
+
+def get_section(stage: str) -> str:
+    """The stage under which `stage` is listed in summary.json, the report and the UI. Selecting it selects both."""
+    return "significance" if stage == "findings" else stage
+
+
+def get_step(asset: str) -> Step:
+    """Imported by name, so that no stage's code version includes another stage's source."""
+    stage = (ASSET_STAGES | STUDY_STAGES)[asset]
+    return getattr(import_module(f"sievework.{_PACKAGES.get(stage, stage)}.declarations"), asset)
+
+
+def list_inputs(asset: str) -> list[str]:
+    if asset == "dataset_report":
+        return [name for name in ASSET_STAGES if name != asset]
+    return [name for name in get_step(asset).argument_names if name in ASSET_STAGES]
+
+
+def list_assets(stages: Iterable[str]) -> list[str]:
+    """The assets of `stages` and everything upstream, each after its inputs."""
+    names = set(stages)
+    required = {asset for asset, stage in ASSET_STAGES.items() if names & {stage, get_section(stage)}}
+    for asset in reversed(ASSET_STAGES):
+        required.update(list_inputs(asset) if asset in required else ())
+    return [asset for asset in ASSET_STAGES if asset in required]
+
+
+def get_check_error_type(asset: str) -> type[Exception]:
+    """The checks of cleaning verify the data. Later ones verify our computations, so their failure is not bad input."""
+    return InputError if ASSET_STAGES[asset] == "clean" else ServiceError
 
 
 def parse_stages(stages: Iterable[str] | None) -> list[str]:

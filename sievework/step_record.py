@@ -13,7 +13,7 @@ from sievework.execution.progress import log_progress
 from sievework.execution.task_errors import unwrap_task_errors
 from sievework.step_result import CheckResults, Presentation, StepResult
 
-type Checked[Result] = tuple[Result, CheckResults]
+type Checked[Result] = tuple[Result, Callable[[], CheckResults]]  # a library call does not run the checks
 
 
 @dataclass(frozen=True)
@@ -24,13 +24,13 @@ class StepRecord:
     skip_reason: str | None = None  # why the step does not apply; it then has no result
 
 
-def run_step(name: str, step: Callable[[], StepResult | Checked[StepResult]]) -> tuple[StepResult | None, StepRecord]:
-    """Call `step`, which returns its result alone or with its checks, and present the result."""
+def run_step(name: str, step: Callable[[], Checked[StepResult]]) -> tuple[StepResult | None, StepRecord]:
+    """Call `step`, and check and present its result."""
     start_time = time.perf_counter()
     try:
         with log_progress(name), unwrap_task_errors():
-            output = step()
-            result, checks = output if isinstance(output, tuple) else (output, {})
+            result, run_checks = step()
+            checks = run_checks()
             presentation = result.present()
     except NotApplicable as reason:
         return None, StepRecord(skip_reason=str(reason))

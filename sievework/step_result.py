@@ -1,4 +1,4 @@
-"""What the step functions return. Each asset has one, in its stage's `steps.py`, which library calls use too."""
+"""What the step functions return."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
@@ -41,4 +41,4 @@ class CheckResult:
     metadata: Mapping[str, Any] = field(default_factory=dict)  # as `Presentation.metadata`
 
 
-type CheckResults = dict[str, CheckResult]  # by the names in `sievework.check_specs`
+type CheckResults = dict[str, CheckResult]  # by the names of the step's `CheckSpec`s

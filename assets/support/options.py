@@ -9,9 +9,9 @@ import dagster as dg
 
 from resources.io_manager import IO_MANAGER_KEY
 from resources.storage.versioning import AssetGraph, AssetNode, hash_json
-from sievework.check_specs import CHECK_SPECS
 from sievework.report.summary import get_software_versions
-from sievework.stages import ASSET_STAGES, STUDY_STAGES
+from sievework.stages import ASSET_STAGES, STUDY_STAGES, get_section, list_inputs
+from sievework.step import Step
 from sievework.utils.source_hash import PROJECT_ROOT, hash_import_closure
 
 # Partitioned checks and data versions are not yet stable features, which is why Dagster is pinned.
@@ -21,25 +21,26 @@ warnings.filterwarnings("ignore", category=dg.BetaWarning)
 DATASETS = dg.DynamicPartitionsDefinition(name="datasets")
 
 
-def build_options(asset: str, settings: Iterable[str] = (), kinds: Iterable[str] = ()) -> dict[str, Any]:
-    """`settings` are the sections or dotted keys in the asset's data version. It can read no others."""
-    is_study, stage = asset in STUDY_STAGES, (ASSET_STAGES | STUDY_STAGES)[asset]
+def build_options(step: Step, *kinds: str) -> dict[str, Any]:
+    is_study = step.name in STUDY_STAGES
+    stage = (ASSET_STAGES | STUDY_STAGES)[step.name]
     return {
-        "group_name": "studies" if is_study else stage,
+        "deps": list_inputs(step.name),
+        "group_name": "studies" if is_study else get_section(stage),
         "partitions_def": None if is_study else DATASETS,
         "io_manager_key": IO_MANAGER_KEY,
         "code_version": compute_code_version(stage),
         "kinds": {"spark", "parquet", *kinds},
-        "metadata": {"settings": list(settings)},
+        "metadata": {"settings": list(step.settings)},
         "check_specs": [
             dg.AssetCheckSpec(
                 spec.name,
-                asset=asset,
+                asset=step.name,
                 description=spec.description,
                 blocking=spec.severity == "blocking",
                 partitions_def=DATASETS,
             )
-            for spec in CHECK_SPECS.get(asset, ())
+            for spec in step.checks
         ],
     }
 

@@ -7,8 +7,8 @@ import dagster as dg
 
 from resources.failures import BAD_INPUT, RunFailedError
 from resources.storage.metadata import unescape_markdown
-from resources.storage.versioning import get_check_error_type
 from sievework.errors import InputError
+from sievework.stages import get_check_error_type
 
 log = logging.getLogger(__name__)
 

@@ -13,11 +13,10 @@ from resources.catalog.dataset_config import DatasetConfig
 from resources.failures import RunFailedError
 from resources.storage.asset_store import AssetStore, StoredOutput
 from resources.storage.publication import Publication
-from sievework.check_specs import describe_blocking_failure
-from sievework.errors import InputError
+from sievework.errors import NotApplicable
 from sievework.report.snapshot import find_summary
 from sievework.report.summary import build_summary, get_software_versions
-from sievework.stages import ASSET_STAGES
+from sievework.stages import ASSET_STAGES, STAGES, get_check_error_type, get_step, list_assets
 
 
 class AssetNode(NamedTuple):
@@ -54,9 +53,20 @@ class VersionedOutputs:
                 f"Input asset {asset!r} is missing or stale for {self.results_directory.name!r}: no output has the "
                 f"expected data version {self.versions[asset]}. Materialize it and its upstream assets."
             )
-        if failure := describe_blocking_failure(asset, stored.record.checks):
+        if failure := get_step(asset).describe_blocking_failure(stored.record.checks):
             raise get_check_error_type(asset)(failure)
         return stored
+
+    def require_inputs(self, asset: str) -> dict[str, StoredOutput]:
+        """A study's inputs are stored under other names, and are not among them."""
+        return {name: self.require(name) for name in self.versions if name in self.graph[asset].inputs}
+
+    def load_result(self, asset: str) -> Any:
+        """A step that reads a skipped asset is skipped for the same reason."""
+        stored = self.require(asset)
+        if stored.record.skip_reason:
+            raise NotApplicable(stored.record.skip_reason)
+        return stored.load_result()
 
     def list_usable(self) -> dict[str, StoredOutput]:
         """The up-to-date outputs that passed their blocking checks, and whose inputs are usable too."""
@@ -66,7 +76,7 @@ class VersionedOutputs:
             if (
                 has_inputs
                 and (stored := self.find(asset))
-                and not describe_blocking_failure(asset, stored.record.checks)
+                and not get_step(asset).describe_blocking_failure(stored.record.checks)
             ):
                 usable[asset] = stored
         return usable
@@ -79,6 +89,10 @@ class VersionedOutputs:
         """The output that the results were last published from, if the present code can unpickle it."""
         stored = self.store.find(asset, self.published_versions[asset]) if asset in self.published_versions else None
         return stored if stored and stored.code_version == self.graph[asset].code_version else None
+
+    def load_published(self, asset: str) -> Any:
+        stored = self.find_published(asset)
+        return stored.load_result() if stored else None
 
     def build_summary(self, outputs: Mapping[str, StoredOutput]) -> dict[str, Any]:
         provenance = self.provenance | {"data_versions": {asset: stored.version for asset, stored in outputs.items()}}
@@ -116,11 +130,8 @@ class DatasetOutputs(VersionedOutputs):
 
     def list_outdated(self, stages: Iterable[str] = ()) -> list[str]:
         """The assets that a run must materialize for the published results to hold `stages` (all, by default)."""
-        stages, usable = set(stages), self.list_usable()
-        required = {asset for asset, stage in ASSET_STAGES.items() if stage in stages or not stages}
-        for asset in reversed(ASSET_STAGES):
-            required.update(self.graph[asset].inputs if asset in required else ())
-        outdated = [asset for asset in ASSET_STAGES if asset in required and asset not in usable]
+        usable = self.list_usable()
+        outdated = [asset for asset in list_assets(stages or STAGES) if asset not in usable]
         return [*outdated, "published_results"] if outdated or not self.is_published() else []
 
 
@@ -136,8 +147,3 @@ def compute_versions(graph: AssetGraph, config: DatasetConfig, fingerprint: str)
         values = [reduce(getitem, key.split("."), settings) for key in node.settings]
         versions[asset] = hash_json(asset, node.code_version, inputs, values)
     return versions
-
-
-def get_check_error_type(asset: str) -> type[Exception]:
-    """The checks of cleaning verify the data. Later ones verify our computations, so their failure is not bad input."""
-    return InputError if ASSET_STAGES[asset] == "clean" else RunFailedError

@@ -4,22 +4,20 @@ import logging
 import os
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from functools import partial
 from pathlib import Path
 from typing import Any
 
 from pyspark.sql import SparkSession
 
-from sievework.analysis.runner import StepRunner
 from sievework.execution import progress
 from sievework.frames.labels import is_column_name
 from sievework.frames.raw_rows import SourceFormat, build_source, get_executor, is_path, read_data
+from sievework.report.declarations import dataset_report
 from sievework.report.results import Results
-from sievework.report.steps import render_report
 from sievework.report.summary import build_summary, get_software_versions
 from sievework.settings import Settings
-from sievework.stages import parse_stages
-from sievework.step_record import run_step
+from sievework.stages import get_step, list_assets, parse_stages
+from sievework.step_runner import StepRunner
 
 
 def analyze(
@@ -66,10 +64,16 @@ def analyze(
     {'no': 30, 'yes': 30}
     """
     selected_stages, parsed_settings = parse_stages(stages), Settings.from_dotted_keys(settings or {})
-    executor = get_executor(data, spark)
-    runner = StepRunner(parsed_settings, executor)
+    runner = StepRunner(
+        parsed_settings,
+        get_executor(data, spark),
+        read_source=lambda executor: read_data(data, label, executor, format, parsed_settings.reading),
+        run_trial=True,
+    )
     with _show_progress():
-        runner.run_stages(partial(read_data, data, label, executor, format, parsed_settings.reading), selected_stages)
+        for asset in list_assets(["clean", *selected_stages]):
+            if asset != dataset_report.name:
+                runner.record(get_step(asset))
     frame_source: dict[str, Any] = {
         "locations": [],
         "label": str(label) if is_column_name(label) else None,
@@ -85,8 +89,8 @@ def analyze(
     }
     records = runner.records
     if "report" in selected_stages:
-        render = partial(render_report, build_summary(records, provenance), records)
-        records["dataset_report"] = run_step("dataset_report", render)[1]
+        runner.arguments |= {"summary": build_summary(records, provenance), "records": records}
+        runner.record(dataset_report)
     return Results.from_records(build_summary(records, provenance), records)
 
 

@@ -146,7 +146,7 @@ class Results:
         if "leading_findings" in self.tables:
             reason = "An earlier release wrote them, without conditions. Run the data set again."
         else:
-            reason = self.summary.get("skipped", {}).get("significance", "Run the stage significance.")
+            reason = self.summary.get("skipped", {}).get("significance", "Run the stage findings.")
         raise InputError(f"These results have no findings to apply. {reason}")
 
     def _repr_html_(self) -> str | None:

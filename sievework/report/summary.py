@@ -6,15 +6,14 @@ from importlib.metadata import version
 from typing import Any
 
 from sievework import __version__
-from sievework.check_specs import CHECK_SPECS
 from sievework.report.snapshot import FORMAT
-from sievework.stages import ASSET_STAGES, STAGES, STUDY_STAGES
+from sievework.stages import ASSET_STAGES, STAGES, STUDY_STAGES, get_section, get_step
 from sievework.step_record import StepRecord
 
 
 def build_summary(records: Mapping[str, StepRecord], provenance: Mapping[str, Any]) -> dict[str, Any]:
     """A section for each stage that ran. `records` is by asset, each asset after its inputs."""
-    stages = ASSET_STAGES | STUDY_STAGES
+    stages = {asset: get_section(stage) for asset, stage in (ASSET_STAGES | STUDY_STAGES).items()}
     sections: dict[str, Any] = {}
     messages: dict[str, list[str]] = {}
     skipped: dict[str, str] = {}
@@ -34,7 +33,7 @@ def build_summary(records: Mapping[str, StepRecord], provenance: Mapping[str, An
         {"asset": asset, "check": spec.name, "severity": spec.severity}
         | {"passed": check.passed, "description": check.description}
         for asset, record in records.items()
-        for spec in CHECK_SPECS.get(asset, ())
+        for spec in get_step(asset).checks
         if (check := record.checks.get(spec.name))
     ]
     by_stage = {"findings": messages, "skipped": skipped, "seconds": seconds}

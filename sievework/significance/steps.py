@@ -47,6 +47,11 @@ from sievework.step_result import Presentation, StepResult
 log = logging.getLogger(__name__)
 
 _MAX_DRIVER_ROWS = 500_000  # in more, the discoveries are counted on Spark, unless strata would take many jobs
+_TASK_SCHEMA = pa.schema(
+    {"plan": pa.string()}
+    | dict.fromkeys(("task", "subtrees", "patterns"), pa.int64())
+    | dict.fromkeys(("estimated_seconds", "measured_seconds"), pa.float64())
+)
 
 
 class LabeledDataset(NamedTuple):
@@ -78,7 +83,7 @@ class WorkPlan(StepResult):
             for name, columns in self.trials.items()
         }
         return Presentation(
-            tables={"work_plan": pa.Table.from_pylist(tasks)},
+            tables={"work_plan": pa.Table.from_pylist(tasks, _TASK_SCHEMA)},
             charts={"work_plan": charts.draw_task_times(self.trials)} if self.trials else {},
             metadata={"workers": len(self.task_assignment.costs), "tasks": tasks, **imbalances},
         )
@@ -142,6 +147,14 @@ def load_labeled_dataset(transactions: Transactions, broadcast_items: int) -> La
     )
 
 
+def get_labeled_dataset(transactions: Transactions, broadcast_items: int, cache: dict[Any, Any]) -> LabeledDataset:
+    """`load_labeled_dataset`, once for all the steps that share `cache`."""
+    key = LabeledDataset, None if is_local(transactions.independent.rows) else broadcast_items
+    if key not in cache:
+        cache[key] = load_labeled_dataset(transactions, broadcast_items)
+    return cache[key]
+
+
 def plan_work(
     dataset: LabeledDataset,
     closed: Patterns,
@@ -155,7 +168,7 @@ def plan_work(
     """Select the tested family and partition it into tasks. Of `settings`, reads only `family` and `workers`.
 
     `assignment[i]` is the index in `closed` of the representative of pattern i; with None every pattern represents
-    itself. `run_trial` times the plan against hash partitioning, which only `present` uses.
+    itself. `run_trial` times the plan against hash partitioning, which only `present` uses; one task has no trial.
     """
     min_count = None
     if dataset.transactions and dataset.transactions.unit_sample:
@@ -168,7 +181,7 @@ def plan_work(
     worker_count = settings.workers or get_worker_count(executor.spark)
     frequency_ranks = rank_items(dataset.data.item_counts)
     balanced = partition_by_cost(patterns, frequency_ranks, worker_count, costs)
-    if not run_trial:
+    if not run_trial or worker_count == 1:
         return WorkPlan(patterns, balanced, {}, min_count)
 
     plans = {"balanced": balanced, "by hashing": partition_by_hash(patterns, frequency_ranks, worker_count)}
@@ -198,8 +211,6 @@ def count_permutation_null(
     Of `settings`, reads only `permutations`, `max_reported` and `max_tested`.
     """
     patterns, plan = work_plan.patterns, work_plan.task_assignment
-    if pattern_settings.min_count == "testable":
-        return count_testable_null(dataset, len(plan.costs), pattern_settings, settings, seed, executor)
     log.info("testing %s patterns under %s permutations", f"{patterns.size:,}", f"{settings.permutations:,}")
     permutations = PermutationOptions(settings.permutations, seed)
     statistics, seconds = run_permutation_tasks(

@@ -1,4 +1,4 @@
-"""The steps behind the assets `criterion_comparison` and `criterion_study`."""
+"""The step behind the asset `criterion_comparison`."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -16,10 +16,7 @@ from sievework.trees.histogram.learner import grow_histogram_trees
 from sievework.trees.results import CriterionComparison
 from sievework.trees.scores import MAX_SELECTED_COUNTS, FoldScores, select_metric
 from sievework.trees.selected_tree import SelectedTree
-from sievework.trees.study import CriterionStudyResult, run_criterion_study
 from sievework.utils.formatting import format_list
-
-__all__ = ["CriterionComparison", "CriterionStudyResult", "compare_split_criteria", "run_criterion_study"]
 
 MIN_SUBSAMPLE_ROWS = 50
 

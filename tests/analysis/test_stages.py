@@ -1,7 +1,7 @@
 import pytest
 
 from sievework.errors import InputError
-from sievework.stages import STAGES, parse_stages
+from sievework.stages import STAGES, list_assets, parse_stages
 
 
 @pytest.mark.parametrize("stages", [" rules, trees,", ["rules", "trees"], ("rules", "trees")])
@@ -18,3 +18,8 @@ def test_no_name_or_report_selects_every_stage(stages):
 def test_an_unknown_stage_is_an_input_error(stages):
     with pytest.raises(InputError, match="no stage 'magic'"):
         parse_stages(stages)
+
+
+def test_findings_need_no_mining_and_significance_selects_them():
+    assert list_assets(["findings"]) == ["raw_dataset", "clean_dataset", "transactions", "leading_findings"]
+    assert set(list_assets(["findings"])) < set(list_assets(["significance"]))

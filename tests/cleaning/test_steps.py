@@ -10,7 +10,6 @@ import numpy as np
 import pyarrow as pa
 import pytest
 
-from sievework.check_specs import CHECK_SPECS
 from sievework.cleaning.checks.gx_adapter import build_expectation
 from sievework.cleaning.checks.suite import check_clean_dataset
 from sievework.cleaning.steps import build_transactions, clean_raw_dataset
@@ -18,6 +17,7 @@ from sievework.dataset import ENCODED_SCHEMA
 from sievework.execution.executor import Executor, write_parquet
 from sievework.reading.schema import RecordCounts, SourceLayout
 from sievework.settings.cleaning import CheckSettings, CleaningSettings
+from sievework.stages import get_step
 from sievework.utils.storage_path import StoragePath
 from tests.cleaning.helpers import build_raw_dataset, build_raw_rows, build_raw_table
 
@@ -102,7 +102,7 @@ def test_local_and_stored_rows_give_the_same_check_results(spark, tmp_path):
         check_clean_dataset(*run_cleaning(*build_raw_table(COLUMNS, "pqpqpq"), executor), None, settings, executor)
         for executor in (Executor(), spark_executor)
     )
-    assert list(local) == [spec.name for spec in CHECK_SPECS["clean_dataset"]]
+    assert list(local) == [spec.name for spec in get_step("clean_dataset").checks]
     assert list_failed_checks(local) == ["own_expectations_hold", "few_values_are_missing"]
     assert local["own_expectations_hold"].description.count("fails") == len(failing)
     assert local == stored

@@ -4,12 +4,12 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from sievework.check_specs import CHECK_SPECS
 from sievework.complexity.api import measure_complexity
 from sievework.complexity.checks import check_complexity_scores
 from sievework.complexity.steps import run_complexity_study
 from sievework.errors import NotApplicable
 from sievework.execution.executor import Executor
+from sievework.stages import get_step
 
 BALANCED_LABELS = np.arange(60) % 2
 FAILING_EXECUTOR = Executor(lambda: pytest.fail("Spark was started"))
@@ -21,7 +21,7 @@ def score_blobs(separation, labels=BALANCED_LABELS):
 
 def list_failures(result, schema):
     checks = check_complexity_scores(result, schema)
-    assert list(checks) == [spec.name for spec in CHECK_SPECS["complexity_scores"]]
+    assert list(checks) == [spec.name for spec in get_step("complexity_scores").checks]
     return {name: check.description for name, check in checks.items() if not check.passed}
 
 

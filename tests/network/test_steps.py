@@ -5,7 +5,6 @@ from dataclasses import replace
 import pytest
 
 from sievework import learn_network
-from sievework.check_specs import CHECK_SPECS
 from sievework.cleaning.api import prepare
 from sievework.execution.executor import Executor
 from sievework.network.checks import check_bayesian_network
@@ -13,6 +12,7 @@ from sievework.network.graph.families import build_network, get_arcs, to_adjacen
 from sievework.network.scoring.cache import ScoreCache
 from sievework.network.steps import compute_superstructure, learn_bayesian_network
 from sievework.settings.network import NetworkSettings
+from sievework.stages import get_step
 
 
 @pytest.fixture(scope="module")
@@ -22,7 +22,7 @@ def network(frame):
 
 def list_failed_checks(network, frame, **settings):
     results = check_bayesian_network(network, prepare(frame), NetworkSettings.parse(**settings))
-    assert list(results) == [spec.name for spec in CHECK_SPECS["bayesian_network"]]
+    assert list(results) == [spec.name for spec in get_step("bayesian_network").checks]
     return [name for name, result in results.items() if not result.passed]
 
 

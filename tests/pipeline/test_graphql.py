@@ -8,7 +8,7 @@ from pipelines import schedules
 from pipelines.status import DatasetStatus
 from pipelines.ui import sync_status
 from resources.catalog.registry import Catalog
-from sievework.check_specs import CHECK_SPECS
+from sievework.stages import get_step
 from tests.support.cli import invoke_cli
 from tests.support.graphql import open_graphql_client
 from tests.support.pipeline import read_statuses, write_table
@@ -41,7 +41,7 @@ def test_a_run_launched_from_a_schedule_preview_has_its_checks(client, cleaned_s
     monkeypatch.setattr(schedules, "get_quick_statuses", lambda *_: {"fruit": status})
     (run,) = client.launch_schedule_preview()
     assert run.is_success, client.list_errors(run)
-    assert list_evaluated_checks(client, run) == {spec.name for spec in CHECK_SPECS["clean_dataset"]}
+    assert list_evaluated_checks(client, run) == {spec.name for spec in get_step("clean_dataset").checks}
 
 
 def test_the_sync_status_agrees_with_list(client, cleaned_source, catalog):

@@ -12,9 +12,9 @@ import pytest
 import sievework
 from pipelines.definitions import create_io_manager
 from pipelines.deployment import Deployment
+from sievework.report.declarations import dataset_report
 from sievework.report.export import export_results
 from sievework.report.index import write_index
-from sievework.report.steps import render_report
 from sievework.stages import ASSET_STAGES, STAGES
 
 COLUMNS = ["<b>bold</b>", "=1+1", '收入 "年"', "**x** [a](b)"]
@@ -169,7 +169,7 @@ def visit_changed(home, visit, tmp_path):
         records = {
             asset: stored.record for asset, stored in outputs.items() if ASSET_STAGES[asset] not in summary["skipped"]
         }
-        (tmp_path / "report.html").write_text(render_report(summary, records).html, "utf-8")
+        (tmp_path / "report.html").write_text(dataset_report.function(summary, records).html, "utf-8")
         return visit(tmp_path / "report.html")
 
     return visit_changed

@@ -7,17 +7,17 @@ import pyarrow.compute as pc
 import pytest
 
 from sievework import find_significant
-from sievework.check_specs import CHECK_SPECS
+from sievework.cleaning.steps import TransactionsResult
 from sievework.dataset import TRANSACTION_SCHEMA, Transactions
 from sievework.errors import NotApplicable
 from sievework.execution.executor import Executor
-from sievework.patterns.data.encoding import encode_baskets
-from sievework.patterns.index.representatives import assign_representatives
-from sievework.patterns.steps import mine_closed_patterns
+from sievework.settings import Settings
 from sievework.settings.patterns import PatternSettings
 from sievework.settings.significance import SignificanceSettings
-from sievework.significance import steps
+from sievework.significance import declarations, steps
 from sievework.significance.checks import check_permutation_null, check_significant_patterns
+from sievework.stages import get_step
+from sievework.step_runner import StepRunner
 
 ITEM_NAMES = np.array(list("abcdefghi"))
 CLASSES = np.array(["no", "yes"])
@@ -36,13 +36,6 @@ def case():
     return [ITEM_NAMES[row].tolist() for row in matrix], CLASSES[labels], transactions
 
 
-def restrict_settings(settings, *keys):
-    restricted = settings.model_copy()
-    for key in set(vars(settings)) - set(keys):
-        del vars(restricted)[key]
-    return restricted
-
-
 def copy_by_pickling(value):
     serialized = pickle.dumps(value)
     assert b"Baskets" not in serialized
@@ -51,18 +44,13 @@ def copy_by_pickling(value):
 
 def run_steps(case, min_count=5, **options):
     """As the assets do: every result is pickled, and a step sees only the settings in its data version."""
-    baskets, _, transactions = case
-    dataset, executor = steps.load_labeled_dataset(transactions, 0), Executor()
-    pattern_settings, settings = PatternSettings(min_count=min_count), SignificanceSettings(**options)
-    closed = mine_closed_patterns(encode_baskets(baskets), PatternSettings(min_count=5), Executor()).to_patterns()
-    assignment = assign_representatives(closed, pattern_settings.tolerance)
-    plan_settings = restrict_settings(settings, "workers", "family")
-    plan = copy_by_pickling(steps.plan_work(dataset, closed, assignment, pattern_settings, plan_settings, executor))
-    null_settings = restrict_settings(settings, "permutations", "max_reported", "max_tested")
-    null = steps.count_permutation_null(dataset, plan, 5, pattern_settings, null_settings, 0, executor)
-    null = copy_by_pickling(null)
+    settings = Settings.parse(patterns={"min_count": min_count}, significance=options)
+    transactions = TransactionsResult(case[2], np.zeros(0, bool))
+    runner = StepRunner(settings, Executor(), transactions=transactions, run_trial=True)
+    plan = runner.arguments["work_plan"] = copy_by_pickling(runner.compute(declarations.work_plan))
+    null = runner.arguments["permutation_null"] = copy_by_pickling(runner.compute(declarations.permutation_null))
     test_count = null.family_statistics.histograms.test_count
-    result = steps.select_significant_patterns(dataset, null, pattern_settings, settings, 0, executor)
+    result = runner.compute(declarations.significant_patterns)
     assert null.family_statistics.histograms.test_count == test_count
     return plan, null, copy_by_pickling(result)
 
@@ -117,7 +105,7 @@ def test_unlabeled_data_is_not_applicable(case):
 
 def test_null_check_fails_on_a_biased_null(case):
     _, null, _ = run_steps(case)
-    [spec] = CHECK_SPECS["permutation_null"]
+    [spec] = get_step("permutation_null").checks
     assert check_permutation_null(null, SignificanceSettings())[spec.name].passed
     null.family_statistics.histograms.null *= 2
     assert not check_permutation_null(null, SignificanceSettings())[spec.name].passed
@@ -126,7 +114,7 @@ def test_null_check_fails_on_a_biased_null(case):
 @pytest.mark.parametrize("column", ["count", "class_count", "log10_p"])
 def test_recount_check_fails_on_a_corrupted_finding(case, column):
     *_, result = run_steps(case)
-    [spec] = CHECK_SPECS["significant_patterns"]
+    [spec] = get_step("significant_patterns").checks
     assert check_significant_patterns(result, case[2])[spec.name].passed
     table = result.discoveries
     table = table.set_column(table.column_names.index(column), column, pc.add(table[column], 1))

@@ -3,11 +3,11 @@
 import numpy as np
 
 from sievework import find_significant
+from sievework.cleaning.steps import TransactionsResult
 from sievework.execution.executor import Executor
-from sievework.patterns.steps import mine_closed_patterns
-from sievework.settings.patterns import PatternSettings
-from sievework.settings.significance import SignificanceSettings
-from sievework.significance import steps
+from sievework.settings import Settings
+from sievework.significance import declarations
+from sievework.step_runner import StepRunner
 from tests.significance.naive import build_stored_transactions
 
 PLANTED = ({0, 1}, {2, 3}, {4, 5, 6})
@@ -37,12 +37,10 @@ def run_planted_trial(seed, rate, method):
 
 def run_stage(transactions, min_count="auto", executor=Executor(), broadcast_items=10**9, seed=0, **options):  # noqa: B008
     """Return the results of the steps `permutation_null` and `significant_patterns`."""
-    pattern_settings, settings = PatternSettings(min_count=min_count), SignificanceSettings(**options)
-    dataset = steps.load_labeled_dataset(transactions, broadcast_items)
-    closed = mine_closed_patterns(transactions, pattern_settings, executor)
-    plan = steps.plan_work(dataset, closed.to_patterns(), None, pattern_settings, settings, executor, run_trial=False)
-    null = steps.count_permutation_null(dataset, plan, closed.min_count, pattern_settings, settings, seed, executor)
-    return null, steps.select_significant_patterns(dataset, null, pattern_settings, settings, seed, executor)
+    patterns = {"min_count": min_count, "broadcast_items": broadcast_items}
+    settings = Settings.parse(seed=seed, patterns=patterns, significance=options)
+    runner = StepRunner(settings, executor, transactions=TransactionsResult(transactions, np.zeros(0, bool)))
+    return runner.compute(declarations.permutation_null), runner.compute(declarations.significant_patterns)
 
 
 def generate_confounded(seed, row_count, stratum_count, prevalence=0.5):

@@ -4,14 +4,15 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from sievework.check_specs import CHECK_SPECS
 from sievework.cleaning.api import prepare
 from sievework.dataset import Dataset
 from sievework.errors import NotApplicable
 from sievework.execution.executor import Executor, write_parquet
 from sievework.settings.trees import TreeSettings
+from sievework.stages import get_step
 from sievework.trees.checks import check_criterion_comparison
-from sievework.trees.steps import compare_split_criteria, run_criterion_study
+from sievework.trees.steps import compare_split_criteria
+from sievework.trees.study import run_criterion_study
 from sievework.utils.storage_path import StoragePath
 from tests.trees.naive import generate_mixed_table
 
@@ -31,7 +32,7 @@ def comparison(dataset):
 
 def list_failures(comparison, dataset):
     checks = check_criterion_comparison(comparison, dataset)
-    assert list(checks) == [spec.name for spec in CHECK_SPECS["criterion_comparison"]]
+    assert list(checks) == [spec.name for spec in get_step("criterion_comparison").checks]
     return [name for name, check in checks.items() if not check.passed]
 
 

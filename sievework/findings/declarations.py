@@ -1,0 +1,39 @@
+"""The step of the stage `findings`."""
+
+from functools import partial
+from typing import TYPE_CHECKING
+
+from sievework.settings import Settings
+from sievework.step import CheckSpec, declare_step
+from sievework.step_record import Checked
+
+if TYPE_CHECKING:
+    from sievework.cleaning.steps import CleanDataset, TransactionsResult
+    from sievework.findings.steps import LeadingFindings
+
+
+_SETTINGS = [
+    "seed",
+    "positive_class",
+    *(f"cleaning.{key}" for key in ("merge_spellings", "columns")),
+    *(f"patterns.{key}" for key in ("excluded", "max_length")),
+    *(f"significance.{key}" for key in ("alpha", "leading", "adjust_for")),
+]
+
+
+@declare_step(
+    _SETTINGS,
+    CheckSpec(
+        "findings_match_a_recount",
+        "error",
+        "The findings' published conditions give their counts and means, and scipy gives their p-values.",
+    ),
+)
+def leading_findings(
+    clean_dataset: CleanDataset, transactions: TransactionsResult, settings: Settings
+) -> Checked[LeadingFindings]:
+    from sievework.findings import checks, steps
+
+    result = steps.find_leading_findings(clean_dataset, transactions.transactions, settings)
+    searched_data = steps.select_searched_data(clean_dataset, transactions.transactions)
+    return result, partial(checks.check_findings, result, searched_data)
