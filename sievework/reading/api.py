@@ -24,7 +24,7 @@ from sievework.reading.io.cache import FileCache
 from sievework.reading.io.file_distribution import FileResolver, distribute_files
 from sievework.reading.io.files import InputFile
 from sievework.reading.io.staging import Stager
-from sievework.reading.metadata.label_files import concatenate_labels, read_labels
+from sievework.reading.metadata.label_files import read_labels
 from sievework.reading.options import ReadOptions
 from sievework.reading.passes.record_counting import FileCounts, count_records, split_into_tasks
 from sievework.reading.passes.row_reader import assign_labels, number_chunks, read_rows
@@ -106,12 +106,11 @@ class Reader:
     def stream_rows(self) -> tuple[Batches, int]:
         """The rows in this process, a batch at a time if the format allows it, and the count of rejected records."""
         plan = self.plan
-        if plan.is_long_format or plan.label_files or plan.label_items:
+        if plan.long_format or plan.label_files or plan.label_items:
             result = self.read_partitions(None)
             return iterate_batches(result.rows), result.record_counts.rejected
         file_counts = self.file_counts or count_records(plan, FileResolver(), None)
-        tasks = split_into_tasks(number_chunks(file_counts, _align_labels(plan, file_counts)[0]), None)
-        batches = (batch for task in tasks for batch in read_rows(plan, FileResolver(), task))
+        batches = read_rows(plan, FileResolver(), number_chunks(file_counts, _align_labels(plan, file_counts)[0]))
         return batches, sum(counts.rejected_count for counts in file_counts)
 
 
@@ -166,14 +165,14 @@ def open_source(
 def _align_labels(plan: ReadPlan, file_counts: Sequence[FileCounts]) -> tuple[list[int], pa.DictionaryArray | None]:
     """Each file's record count, and the labels from label files. A trailing empty line counts if it has a label."""
     record_counts = [counts.record_count - counts.trailing_empty_count for counts in file_counts]
-    if not plan.label_files or plan.is_long_format:
+    if not plan.label_files or plan.long_format:
         return record_counts, None
     names, empty_counts = [file.name for file in plan.files], [counts.trailing_empty_count for counts in file_counts]
     if len(plan.label_files) < len(file_counts):
         labels = read_labels(plan.label_files[0], sum(record_counts), empty_counts[-1], " with ".join(names))
         return [*record_counts[:-1], len(labels) - sum(record_counts[:-1])], labels
     file_labels = list(map(read_labels, plan.label_files, record_counts, empty_counts, names, strict=True))
-    return list(map(len, file_labels)), concatenate_labels(file_labels)
+    return list(map(len, file_labels)), pa.chunked_array(file_labels).unify_dictionaries().combine_chunks()
 
 
 def _add_grouping_notes(plan: ReadPlan, record_count: int, basket_count: int, keyless_count: int) -> SourceLayout:

@@ -1,6 +1,6 @@
 """The user's label, format and settings, and what they imply for reading."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from sievework.settings.reading import ReadingSettings
@@ -37,9 +37,8 @@ class ReadOptions:
         """What a line of the file holds, or None if the options leave that to detection."""
         if self.format == "baskets" or not (self.format or self.label_items is None or self.is_long_format):
             return "baskets"
-        return (
-            "table" if self.format or self.is_long_format or self.label_column or self.settings.pad_short_rows else None
-        )
+        is_table = self.format or self.is_long_format or self.label_column or self.settings.pad_short_rows
+        return "table" if is_table else None
 
     @property
     def expected_names(self) -> set[str]:
@@ -47,6 +46,9 @@ class ReadOptions:
         columns = (self.label_column, self.settings.item_column, *self.settings.basket_columns)
         names = {name.lower() for name in columns if name and not name.isdigit() and name != "last"}
         return names | set(CONVENTIONAL_LABEL_NAMES) - {"y"}
+
+    def update_settings(self, **changes: object) -> ReadOptions:
+        return replace(self, settings=self.settings.model_copy(update=changes))
 
     def _get_label_argument(self, prefix: str) -> str | None:
         return self.label.removeprefix(prefix) if self.label and self.label.startswith(prefix) else None

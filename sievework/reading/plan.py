@@ -3,7 +3,6 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from itertools import chain
 from typing import NamedTuple
 
 from sievework.errors import InputError
@@ -12,7 +11,7 @@ from sievework.reading.formats.detection import apply_metadata, describe_files
 from sievework.reading.formats.long_format import LongFormat
 from sievework.reading.io.files import InputFile
 from sievework.reading.io.staging import StagedFile, Stager
-from sievework.reading.metadata.label_column import build_missing_label_error, find_column, find_declared_label
+from sievework.reading.metadata.label_column import build_missing_label_error, find_column, find_label_column
 from sievework.reading.options import ReadOptions
 from sievework.reading.schema import SourceColumn, SourceLayout
 from sievework.utils.formatting import format_names
@@ -51,10 +50,6 @@ class ReadPlan:
     label_files: tuple[InputFile, ...]  # one for the whole source, or one per file
 
     @property
-    def is_long_format(self) -> bool:
-        return self.long_format is not None
-
-    @property
     def files(self) -> list[InputFile]:
         return [selection.description.file for selection in self.selections]
 
@@ -68,18 +63,21 @@ def build_read_plan(
         descriptions = [apply_metadata(description, *metadata) for description in descriptions]
     # The first file that names its columns defines the column order of all files.
     primary = next((description for description in descriptions if any(description.names)), descriptions[0])
-    is_long = options.is_long_format
-    is_table = not (primary.has_items or is_long)
+    is_table = not (primary.has_items or options.is_long_format)
     if options.label_items is not None and is_table:
         raise InputError(f"--label item:… requires baskets, but {primary.file.name} is read as a table.")
     label_files = tuple(map(stager.stage_label_file, _find_label_files(staged_files, options, primary)))
     label_index = None if label_files else _find_label_index(primary, options)
     columns = _finalize_columns(primary, label_index)
-    long_format, long_notes = None, []
-    if is_long:
+    notes = list(dict.fromkeys(note for description in descriptions for note in description.notes))
+    notes += [f"The labels come from {file.name}." for file in label_files]
+    guesses = [guess for staged in staged_files for guess in staged.guesses]
+    guesses += [guess for description in descriptions for guess in description.guesses]
+    long_format = None
+    if options.is_long_format:
         indices, long_format = _select_long_columns(primary, options, label_index)
         if long_format.has_quantity:
-            long_notes = [f"A row whose {columns[indices[1]].name} is 0 or negative adds no item to its basket."]
+            notes.append(f"A row whose {columns[indices[1]].name} is 0 or negative adds no item to its basket.")
     else:
         indices = _select_columns(primary, label_index)
     label_items = _parse_label_items(options.label_items, primary)
@@ -89,12 +87,8 @@ def build_read_plan(
         columns=tuple(columns[index] for index in indices) if is_table else (),
         label=columns[label_index] if label_index is not None and columns else default_label,
         delimiter=primary.delimiter,
-        notes=tuple(dict.fromkeys(note for description in descriptions for note in description.notes))
-        + tuple(f"The labels come from {file.name}." for file in label_files)
-        + tuple(long_notes),
-        guesses=tuple(
-            dict.fromkeys(chain(*(staged.guesses for staged in staged_files), *(file.guesses for file in descriptions)))
-        ),
+        notes=tuple(notes),
+        guesses=tuple(dict.fromkeys(guesses)),
     )
     selections = tuple(_align_columns(description, primary, label_index, indices) for description in descriptions)
     return ReadPlan(selections, layout, options.settings.max_rejected_share, long_format, label_items, label_files)
@@ -115,16 +109,12 @@ def _find_label_files(staged: Sequence[StagedFile], options: ReadOptions, primar
 
 
 def _find_label_index(primary: FileDescription, options: ReadOptions) -> int | None:
-    if (column := options.label_column) is not None:
-        if primary.columns:
-            return find_column(column, primary, "the label")
+    if (column := options.label_column) is not None and not primary.columns:
         if column not in ("1", "last"):
             raise InputError(f"Baskets have no column {column!r}. Use --label 1, last, item:ITEM or file:PATH.")
         return 0 if column == "1" else LAST_ITEM
-    if options.label is not None:
-        return None
-    label_index = find_declared_label(primary)
-    if label_index is None and not (primary.has_items or options.is_long_format):
+    label_index = find_label_column(primary, options)
+    if label_index is None and options.label is None and not (primary.has_items or options.is_long_format):
         raise build_missing_label_error(primary)
     return label_index
 
@@ -159,14 +149,11 @@ def _select_long_columns(
     keys = [find_column(name, primary, "a basket's key") for name in settings.basket_columns]
     items = [] if settings.item_column is None else [find_column(settings.item_column, primary, "the item")]
     unassigned = [index for index in range(len(primary.columns)) if index not in (label_index, *keys, *items)]
+    quantities = []
     if settings.quantity_column is None:
         quantities = [index for index in unassigned if _QUANTITY_COLUMN_NAME.fullmatch(primary.columns[index].name)][:1]
-    else:
-        quantities = (
-            []
-            if settings.quantity_column == "none"
-            else [find_column(settings.quantity_column, primary, "the quantity")]
-        )
+    elif settings.quantity_column != "none":
+        quantities = [find_column(settings.quantity_column, primary, "the quantity")]
     unassigned = [index for index in unassigned if index not in quantities]
     if len(unassigned) == (not keys) + (not items):
         unassigned.sort(key=lambda index: bool(_ITEM_COLUMN_NAME.fullmatch(primary.columns[index].name)))

@@ -18,6 +18,7 @@ import pyarrow.parquet as pq
 
 from sievework.execution.executor import collect_table
 from sievework.reading.api import ReadResult
+from sievework.reading.delimited.dialect_detection import SampleRow
 
 ARFF = r"""% A comment, with a quote: '
 @RELATION 'two words'
@@ -61,6 +62,10 @@ ROWS = [
 
 def format_table(rows=(NAMES, *ROWS), delimiter=",", quote="", end="\n"):
     return "".join(delimiter.join(quote + field + quote for field in row) + end for row in rows)
+
+
+def parse_rows(lines, delimiter=","):
+    return [SampleRow(index, line, line.split(delimiter)) for index, line in enumerate(lines) if line]
 
 
 def build_workbook(**sheets):

@@ -123,7 +123,7 @@ def build_sheet(configure):
 
 
 @pytest.mark.parametrize("reference", ["XFD1048576", "A900000", "ZZ5"])
-def test_stray_cell_is_ignored_and_reported(read_source, write_file, reference):
+def test_isolated_cell_is_ignored_and_reported(read_source, write_file, reference):
     path = write_file(build_sheet(lambda workbook: workbook["data"].__setitem__(reference, "x")))
     for _ in range(2):  # the second read is from the cache
         result = read_source(path, label="last")

@@ -8,11 +8,13 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
+from sievework.errors import InputError
 from sievework.reading.delimited.line_reader import search_pattern
 from sievework.reading.delimited.tokenizer import WHITESPACE, Dialect, Records
 
 DELIMITERS = "\t;|,"  # ties go to the earlier one, because a comma may be part of a number
 LEADING_ROWS = 60  # the header is searched among these
+MIN_ROWS = 10  # in fewer rows, a regularity may be chance
 _COMMENT = r"^\s*(?:[#%]\s|```|@CONVERTED_FROM|@ITEM=)"
 _UNSPLIT = re.compile(r"[\t;|,]|^[-+]?[\d.]+ +[-+]?\d")
 
@@ -32,6 +34,14 @@ class SampleRow(NamedTuple):
         """The field count without trailing empty fields."""
         return next((length for length in range(len(self.fields), 0, -1) if self.fields[length - 1]), 0)
 
+    @property
+    def has_only_integers(self) -> bool:
+        return (digits := "".join(self.fields)).isascii() and digits.isdigit()
+
+    @property
+    def is_bracketed(self) -> bool:
+        return (text := "".join(self.fields))[:1] + text[-1:] in ("[]", "{}") and text.count(text[0]) == 1
+
 
 def compute_mode(values: Sequence[int]) -> tuple[int, float]:
     """The most frequent value, the larger on a tie, and its relative frequency."""
@@ -39,10 +49,11 @@ def compute_mode(values: Sequence[int]) -> tuple[int, float]:
     return mode, count / len(values)
 
 
-def sample_rows(lines: pa.StringArray, dialect: Dialect, sample_bytes: int = 100_000) -> list[SampleRow]:
-    records = _sample_records(lines, dialect, sample_bytes)
-    fields = dialect.parse_fields(records.strings)
-    return list(map(SampleRow, records.lines.tolist(), records.strings.to_pylist(), fields, strict=False))
+def sample_rows(file_name: str, lines: pa.StringArray, dialect: Dialect, skip_lines: int) -> list[SampleRow]:
+    records = _sample_records(lines[skip_lines:], dialect, 100_000)
+    if not (fields := dialect.parse_fields(records.strings)):
+        raise InputError(f"{file_name} is empty: it has no data rows.")
+    return list(map(SampleRow, (records.lines + skip_lines).tolist(), records.strings.to_pylist(), fields, strict=True))
 
 
 def detect_dialect(lines: pa.StringArray, delimiter: str | None) -> Dialect:

@@ -9,8 +9,7 @@ from itertools import pairwise
 import pyarrow as pa
 
 from sievework.errors import InputError
-from sievework.reading.delimited import dialect_detection
-from sievework.reading.delimited.dialect_detection import SampleRow, compute_mode, sample_rows
+from sievework.reading.delimited.dialect_detection import SampleRow, compute_mode, detect_dialect, sample_rows
 from sievework.reading.delimited.footer import Footer, detect_footer, skip_last_lines
 from sievework.reading.delimited.header import TableHeader, detect_header
 from sievework.reading.delimited.line_reader import HEAD_BYTES, read_lines
@@ -18,7 +17,7 @@ from sievework.reading.delimited.scanners import TableScanner
 from sievework.reading.delimited.tokenizer import WHITESPACE, Dialect
 from sievework.reading.formats import baskets, orange
 from sievework.reading.formats.base import FileDescription, validate_column_count
-from sievework.reading.io.files import InputFile
+from sievework.reading.formats.basket_detection import has_baskets
 from sievework.reading.io.staging import StagedFile
 from sievework.reading.options import ReadOptions
 from sievework.reading.schema import SourceColumn
@@ -31,35 +30,29 @@ _DELIMITER_NAMES = {",": "commas", ";": "semicolons", "\t": "tabs", WHITESPACE: 
 
 def describe_file(staged: StagedFile, lines: pa.StringArray, options: ReadOptions) -> FileDescription:
     """`lines` are the first lines of the file."""
-    file, is_sheet = staged.file, staged.format == "sheet"
-    skip_lines, delimiter = options.settings.skip_lines, options.settings.delimiter
+    file = staged.file
+    is_sheet = staged.format == "sheet"
     if excel_hint := re.fullmatch(r'"?sep=([,;|\t])"?\W*', lines[0].as_py()):
-        skip_lines, delimiter = max(skip_lines, 1), delimiter or excel_hint[1]
-    dialect = Dialect(",") if is_sheet else dialect_detection.detect_dialect(lines[skip_lines:], delimiter)
-    rows = _sample_rows(file, lines, dialect, skip_lines)
-    if not is_sheet and delimiter is None:
+        options = options.update_settings(
+            skip_lines=max(options.settings.skip_lines, 1), delimiter=options.settings.delimiter or excel_hint[1]
+        )
+    settings = options.settings
+    dialect = Dialect(",") if is_sheet else detect_dialect(lines[settings.skip_lines :], settings.delimiter)
+    rows = sample_rows(file.name, lines, dialect, settings.skip_lines)
+    if not is_sheet and settings.delimiter is None:
         _validate_no_unusual_delimiter(rows, file.name)
-    if declared := orange.parse_header(file, lines[skip_lines:], dialect, options.settings):
-        description = _describe_orange_table(file, dialect, rows, declared, skip_lines)
-    elif not baskets.has_baskets(staged, dialect, rows, options):
-        description = _describe_table(staged, dialect, rows, lines, options, skip_lines)
-    elif (has_header := baskets.detect_item_columns(rows, options.settings.header)) is not None:
-        options = replace(options, settings=options.settings.model_copy(update={"header": has_header}))
-        description = _describe_table(staged, dialect, rows, lines, options, skip_lines)
-    else:
-        description = baskets.describe_file(file, dialect, rows, skip_lines, options.settings.header)
+    description = orange.describe_file(file, dialect, rows, lines, settings)
+    if description is None and has_baskets(staged, dialect, rows, options):
+        if (has_header := baskets.detect_item_columns(rows, settings.header)) is None:
+            description = baskets.describe_file(file, dialect, rows, settings.skip_lines, settings.header)
+        options = options.update_settings(header=has_header)
+    description = description or _describe_table(staged, dialect, rows, lines, options)
     kind = "baskets" if description.has_items else "a table"
     if is_sheet:
         return description
     delimiter_name = _DELIMITER_NAMES.get(dialect.delimiter, repr(dialect.delimiter))
     note = f"{file.name} was read as {kind}, separated by {delimiter_name}."
     return replace(description, delimiter=dialect.delimiter, notes=(note, *description.notes))
-
-
-def _sample_rows(file: InputFile, lines: pa.StringArray, dialect: Dialect, skip_lines: int) -> list[SampleRow]:
-    if not (rows := sample_rows(lines[skip_lines:], dialect)):
-        raise InputError(f"{file.name} is empty: it has no data rows.")
-    return [row._replace(line=row.line + skip_lines) for row in rows]
 
 
 def _validate_no_unusual_delimiter(rows: Sequence[SampleRow], file_name: str) -> None:
@@ -76,25 +69,8 @@ def _validate_no_unusual_delimiter(rows: Sequence[SampleRow], file_name: str) ->
             )
 
 
-def _describe_orange_table(
-    file: InputFile, dialect: Dialect, rows: list[SampleRow], header: orange.OrangeHeader, skip_lines: int
-) -> FileDescription:
-    skip_lines, column_count = skip_lines + header.line_count, len(header.columns)
-    sample = tuple(row.fields for row in rows if row.line >= skip_lines and len(row.fields) == column_count)
-    scanner = TableScanner(dialect, skip_lines, column_count)
-    note = f"{file.name} has Orange's header, which declares types and roles."
-    return FileDescription(
-        file, scanner, header.columns, has_header=True, targets=header.targets, sample=sample, notes=(note,)
-    )
-
-
 def _describe_table(
-    staged: StagedFile,
-    dialect: Dialect,
-    rows: list[SampleRow],
-    lines: pa.StringArray,
-    options: ReadOptions,
-    first_line: int,
+    staged: StagedFile, dialect: Dialect, rows: list[SampleRow], lines: pa.StringArray, options: ReadOptions
 ) -> FileDescription:
     file, settings = staged.file, options.settings
     footer = skip_last_lines(file, settings.skip_footer) if settings.skip_footer else None
@@ -102,7 +78,7 @@ def _describe_table(
         column_count, header = _detect_columns(rows, options, file.name)
         footer = detect_footer(file, dialect, rows, header, column_count)
     if footer and footer.offset < HEAD_BYTES:
-        rows = _sample_rows(file, read_lines(file, 0, footer.offset), dialect, first_line)
+        rows = sample_rows(file.name, read_lines(file, 0, footer.offset), dialect, settings.skip_lines)
     if footer or settings.skip_footer is not None or staged.dataset_name is not None:
         column_count, header = _detect_columns(rows, options, file.name)
     if not header.data_start and (commented_row := _find_commented_header(rows[0], lines, dialect, options)):
@@ -116,10 +92,9 @@ def _describe_table(
         _validate_header(names_row, column_count, sample, file.name)
     above = rows[header.data_start - 1]
     skip_lines = above.line + above.text.count("\n") + 1 if header.data_start else rows[0].line
+    columns = list(zip(*sample, strict=True))
     # Columns of one value or none record presence, so an empty row is an observation.
-    is_presence = (
-        column_count > 1 and len(sample) > 1 and all(len({*column} - {""}) <= 1 for column in zip(*sample, strict=True))
-    )
+    is_presence = min(column_count, len(sample)) > 1 and all(len({*column} - {""}) <= 1 for column in columns)
     header_line = header.row.text if header.row and not _can_be_data(header.row, sample) else None
     dialect = _adapt_comment_pattern(dialect, [row.fields[0] for row in body])
     notes = _format_notes(rows, header, footer, file.name)
@@ -153,10 +128,15 @@ def _detect_columns(rows: list[SampleRow], options: ReadOptions, file_name: str)
         column_count = max(1, *(row.trimmed_length for row in rows if len(row.fields) == field_count))
         fits = [row.trimmed_length <= column_count <= len(row.fields) for row in rows if row.text[0] not in "#%|/;+"]
         # Changes are counted, not misfits, because a title or a second table is one block of other widths.
-        if sum(left != right for left, right in pairwise(fits)) > max(
-            5, len(fits) * max(0.15, 2 * options.settings.max_rejected_share)
-        ):
-            raise baskets.build_ragged_error(rows, file_name)
+        change_count = sum(left != right for left, right in pairwise(fits))
+        if change_count > max(5, len(fits) * max(0.15, 2 * options.settings.max_rejected_share)):
+            widths = sorted(Counter(len(row.fields) for row in rows).most_common(5))
+            listing = ", ".join(f"{width} fields in {count:,}" for width, count in widths)
+            raise InputError(
+                f"The rows of {file_name} have different widths: {listing} of {len(rows):,} sampled lines. If it is a "
+                "table whose short rows lack their last values, specify --set reading.pad_short_rows=true. If the "
+                "lines are baskets, specify --format baskets. Otherwise look for unquoted delimiters in the values."
+            )
     validate_column_count(column_count, file_name)
     return column_count, detect_header(_pad_rows(rows, column_count, options), column_count, options, file_name)
 

@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 
 from sievework.errors import InputError
 from sievework.reading.delimited.line_reader import search_pattern
-from sievework.reading.delimited.scanners import LineScanner, TableScanner, build_block
+from sievework.reading.delimited.scanners import TableScanner, build_block
 from sievework.reading.delimited.tokenizer import WHITESPACE, Dialect, Records, Rewrite, has_text
 from sievework.reading.formats.base import FileDescription, RecordBlock, build_weights_error
 from sievework.reading.io.files import InputFile
@@ -58,9 +58,11 @@ def describe_file(file: InputFile, lines: pa.StringArray, settings: ReadingSetti
         raise InputError(f"{file.name} has a header but no data rows.")
     if has_text(body, "}") and len(weighted_lines := records.lines[search_pattern(body, _ANY_WEIGHT)]):
         raise build_weights_error(file, f"first on line {skip_lines + weighted_lines[0] + 1}")
-    scanner: _DenseScanner | _SparseScanner
+    scanner: _DenseScanner
     if has_text(body, "{") and search_pattern(body, r"^\s*\{").any():
-        scanner = _SparseScanner(dialect, skip_lines, len(columns), tuple(value for _, value in attributes))
+        scanner = _SparseScanner(
+            dialect, skip_lines, len(columns), default_values=tuple(value for _, value in attributes)
+        )
     else:
         dialect = replace(dialect, delimiter="," if has_text(body, ",") else WHITESPACE)
         scanner = _DenseScanner(dialect, skip_lines, len(columns), drops_empty_fields=True)
@@ -151,11 +153,8 @@ class _DenseScanner(TableScanner):
 
 
 @dataclass(frozen=True)
-class _SparseScanner(LineScanner):
-    default_values: tuple[str, ...]
-
-    def decode_fields(self, fields: pa.StringArray) -> pa.StringArray:
-        return _decode_values(fields)
+class _SparseScanner(_DenseScanner):
+    default_values: tuple[str, ...] = ()
 
     def parse_records(self, records: Records) -> RecordBlock:
         rows = [self._parse_row(text.strip()) for text in records.strings.to_pylist()]

@@ -1,6 +1,6 @@
 """The types that all formats share: a file's description, its chunks, and the scanner that parses them."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import NamedTuple, Protocol
 
@@ -71,6 +71,7 @@ class DerivedScanner:
     """Converts the valid records of another scanner, into fields that need no decoding."""
 
     scanner: Scanner
+    convert_fields: Callable[[pa.ListArray], pa.ListArray]
 
     def list_chunks(self, file: InputFile) -> list[Chunk]:
         return self.scanner.list_chunks(file)
@@ -81,9 +82,6 @@ class DerivedScanner:
 
     def decode_fields(self, fields: pa.StringArray) -> pa.StringArray:
         return fields
-
-    def convert_fields(self, fields: pa.ListArray) -> pa.ListArray:
-        raise NotImplementedError
 
 
 @dataclass(frozen=True)

@@ -1,16 +1,17 @@
-"""Distinguishing baskets from a table, and describing a file of one basket per line."""
+"""Describing a file of one basket per line: its title, header, basket IDs and padding."""
 
 import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from itertools import chain, pairwise
+from itertools import pairwise
 
 from sievework.errors import InputError
-from sievework.reading.delimited.dialect_detection import LEADING_ROWS, SampleRow, compute_mode
+from sievework.reading.delimited.dialect_detection import LEADING_ROWS, MIN_ROWS, SampleRow, compute_mode
 from sievework.reading.delimited.scanners import BasketScanner
-from sievework.reading.delimited.tokenizer import WHITESPACE, Dialect, Records
+from sievework.reading.delimited.tokenizer import Dialect, Records
 from sievework.reading.formats.base import FileDescription, RecordBlock
+from sievework.reading.formats.basket_detection import MIN_REGULARITY, is_first_row_distinct, is_padding
 from sievework.reading.formats.item_columns import (
     ListSyntax,
     detect_list_syntax,
@@ -19,18 +20,14 @@ from sievework.reading.formats.item_columns import (
     is_flag,
 )
 from sievework.reading.io.files import InputFile
-from sievework.reading.io.staging import StagedFile
-from sievework.reading.options import CONVENTIONAL_LABEL_NAMES, ReadOptions
 from sievework.utils import arrow_lists
 from sievework.utils.formatting import truncate_text
-from sievework.utils.value_syntax import is_missing, is_number, is_numeric, select_default_markers
+from sievework.utils.value_syntax import is_number, is_numeric, select_default_markers
 
 _GENERIC_NAME = re.compile(
     r"(?:item|product|basket|transaction|value)s?[ _]?\d*|(?:v|x|col|column) ?\d+", re.IGNORECASE
 )
 _BASKET_ID = r"[Tt]?\d+"
-_MIN_ROWS = 10  # below this, a regularity may be chance
-_MIN_REGULARITY = 0.9  # the fraction of a table's rows that have the modal field count
 _MAX_TITLE_LINES = 5
 _MAX_OUTLIER_FRACTION = 0.02  # above this, baskets of only rare items are too common to suggest a title
 
@@ -47,7 +44,7 @@ def describe_file(
     if _detect_header(rows, has_ids, file.name) if has_header is None else has_header:
         notes.append(f"Line {rows[0].line + 1} of {file.name} is a header.")
         skip_lines, rows = rows[0].line + 1, rows[1:]
-    if is_numeric([field for row in rows[-20:] for field in row.fields]):
+    if is_numeric([field for row in rows[len(rows) // 2 :] for field in row.fields]):
         dialect = replace(dialect, comment_pattern=r"^\s*(?:[#%@]|```)")
     if _is_double_spaced(rows):
         dialect = replace(dialect, comment_pattern=rf"{dialect.comment_pattern or '^$'}|^\s*$")
@@ -69,65 +66,18 @@ def detect_item_columns(rows: Sequence[SampleRow], has_header: bool | None) -> b
     """If the baskets are in the columns of a table, as flags or lists, whether it has a header. Otherwise None."""
     field_count, regularity = compute_mode([len(row.fields) for row in rows])
     names, body = rows[0].fields, [row.fields for row in rows[1:] if len(row.fields) == field_count]
-    if field_count < 2 or regularity < _MIN_REGULARITY or len(names) != field_count or not body:
+    if field_count < 2 or regularity < MIN_REGULARITY or len(names) != field_count or not body:
         return None
     if all(map(is_flag, names)) and not has_header:
         return False if field_count > 2 and all(is_flag(field) for fields in body for field in fields) else None
     is_header = has_header is not False and len(set(names[1:]) - {""}) == field_count - 1
     if is_header and find_flag_columns(names, body):
         return True
-    if (lists := find_list_columns(body, is_required=True)) and not any(_is_bracketed(row) for row in rows[1:]):
+    if (lists := find_list_columns(body, is_required=True)) and not any(row.is_bracketed for row in rows[1:]):
         return is_header and not any(
             name in fields[index] for index in lists for fields in body if (name := names[index])
         )
     return None
-
-
-def build_ragged_error(rows: Sequence[SampleRow], file_name: str) -> InputError:
-    widths = sorted(Counter(len(row.fields) for row in rows).most_common(5))
-    listing = ", ".join(f"{width} fields in {count:,}" for width, count in widths)
-    return InputError(
-        f"The rows of {file_name} have different widths: {listing} of {len(rows):,} sampled lines. "
-        "If it is a table whose short rows lack their last values, specify --set reading.pad_short_rows=true. "
-        "If the lines are baskets, specify --format baskets. Otherwise look for unquoted delimiters in the values."
-    )
-
-
-def has_baskets(staged: StagedFile, dialect: Dialect, rows: Sequence[SampleRow], options: ReadOptions) -> bool:
-    if options.line_layout is not None:
-        return options.line_layout == "baskets"
-    body = rows[1:] or rows
-    if options.settings.header or options.settings.names:
-        return False
-    if all(_is_bracketed(row) for row in body):
-        return True
-    is_ragged = compute_mode([row.trimmed_length for row in body])[1] < _MIN_REGULARITY
-    if is_ragged and _count_variable_columns(body) > 1:
-        return False
-    is_fimi = dialect.delimiter == WHITESPACE and all(map(_is_ascending, body))
-    has_moving_items = not is_fimi and len(body) >= _MIN_ROWS and _has_moving_items(body)
-    if not (is_fimi or has_moving_items or _can_be_baskets(body)):
-        return False
-    if any(field.lower() in CONVENTIONAL_LABEL_NAMES for field in rows[0].fields) and _is_first_row_distinct(rows):
-        return False
-    field_count, regularity = compute_mode([len(row.fields) for row in body])
-    if regularity >= _MIN_REGULARITY and len(rows[0].values) == field_count and _is_first_row_distinct(rows):
-        return field_count == 1 and not is_numeric([row.text for row in body])
-    is_padded = has_moving_items and any(_is_filler(row.fields[-1]) for row in body)
-    if is_fimi or is_padded or field_count == 1 or is_ragged:
-        return True
-    if (
-        staged.names_file
-        or (options.label is None and not staged.label_file)
-        or find_list_columns([row.fields for row in body if len(row.fields) == field_count])
-    ):
-        return False  # the error for a table without a label mentions baskets too
-    if options.label is None or _has_moving_items(body):
-        return True
-    raise InputError(
-        f"{staged.file.name} could be a table of {field_count} columns, or baskets of {field_count} items each. "
-        "Specify --format table or --format baskets."
-    )
 
 
 def _describe_list_lines(
@@ -142,14 +92,14 @@ def _describe_list_lines(
             syntax = ListSyntax(",", is_bracketed=False)
     else:
         first_line, values = rows[0].text, [row.text.strip() for row in body]
-        syntax = detect_list_syntax(values) if all(_is_bracketed(row) for row in body) else None
+        syntax = detect_list_syntax(values) if all(row.is_bracketed for row in body) else None
     if syntax is None:
         return None
     if has_header is None and syntax.is_bracketed:
         has_header = detect_list_syntax([first_line]) is None
     elif has_header is None:
         is_name = syntax.separator not in first_line and not any(first_line in value for value in values)
-        has_header = is_name and len(rows) > _MIN_ROWS
+        has_header = is_name and len(rows) > MIN_ROWS
     notes = (f"Line {rows[0].line + 1} of {file.name} is a header.",) if has_header else ()
     line_dialect = Dialect("\x1e", comment_pattern=r"^\s*$" if _is_double_spaced(rows) else None)  # one field per line
     scanner = _ListLineScanner(line_dialect, rows[0].line + 1 if has_header else skip_lines, 1, syntax=syntax)
@@ -166,13 +116,8 @@ class _ListLineScanner(BasketScanner):
         return block._replace(fields=self.syntax.split_items(lines))
 
 
-def _is_bracketed(row: SampleRow) -> bool:
-    text = "".join(row.fields)
-    return text[:1] + text[-1:] in ("[]", "{}") and text.count(text[0]) == 1
-
-
 def _is_double_spaced(rows: Sequence[SampleRow]) -> bool:
-    return len(rows) > _MIN_ROWS and all(right.line > left.line + 1 for left, right in pairwise(rows[:LEADING_ROWS]))
+    return len(rows) > MIN_ROWS and all(right.line > left.line + 1 for left, right in pairwise(rows[:LEADING_ROWS]))
 
 
 def _find_padding(rows: Sequence[SampleRow]) -> set[str]:
@@ -182,16 +127,12 @@ def _find_padding(rows: Sequence[SampleRow]) -> set[str]:
     repeated = {row.fields[-1] for row in rows if row.fields[-2:] == row.fields[-1:] * 2}
     markers = select_default_markers({value for row in rows for value in row.values})
     padding = {row.fields[-1] for row in rows if row.fields[-1].lower() in markers}
-    return padding | {value for value in repeated if value and _is_filler(value)}
-
-
-def _is_filler(value: str) -> bool:
-    return is_missing(value) or value == "None"
+    return padding | {value for value in repeated if value and is_padding(value)}
 
 
 def _detect_header(rows: Sequence[SampleRow], has_ids: bool, file_name: str) -> bool:
     has_generic_header, first_text = _has_generic_header(rows), truncate_text(rows[0].text)
-    if _has_table_header(rows) and len(rows) > _MIN_ROWS and not (has_ids or has_generic_header):
+    if _has_table_header(rows) and len(rows) > MIN_ROWS and not (has_ids or has_generic_header):
         raise InputError(
             f"{file_name} looks like a table with the header {first_text}, not like one basket per line. "
             "If a row is one item of a basket, specify --format long. "
@@ -206,24 +147,12 @@ def _detect_header(rows: Sequence[SampleRow], has_ids: bool, file_name: str) -> 
     return has_header
 
 
-def _can_be_baskets(rows: Sequence[SampleRow]) -> bool:
-    """Empty fields between values, decimals, and repeated values in rows of equal length all indicate a table."""
-    is_ragged = compute_mode([len(row.fields) for row in rows])[1] < 0.6
-    tabular_count = sum(
-        len(row.values) < row.trimmed_length
-        or (not is_ragged and len(set(row.values)) < len(row.values))
-        or any(re.fullmatch(r"[-+]?\d*[.,]\d+", field) for field in row.fields)
-        for row in rows
-    )
-    return tabular_count <= (0.5 if is_ragged else 0.1) * len(rows)
-
-
 def _count_outlier_rows(rows: Sequence[SampleRow]) -> int:
     """Count the leading rows of text whose values occur in no other row, provided that few later rows are like them."""
     row_counts = Counter(value for row in rows for value in set(row.values))
     is_outlier = [all(row_counts[value] == 1 for value in row.values) for row in rows]
     count = [*is_outlier, False].index(False)
-    if not 0 < count <= _MAX_TITLE_LINES or len(rows) <= _MIN_ROWS or is_numeric(rows[0].values):
+    if not 0 < count <= _MAX_TITLE_LINES or len(rows) <= MIN_ROWS or is_numeric(rows[0].values):
         return 0
     has_gap = rows[count].line > rows[0].line + count and not _is_double_spaced(rows)
     return count if sum(is_outlier[count:]) <= (10 if has_gap else 1) * _MAX_OUTLIER_FRACTION * len(rows) else 0
@@ -231,8 +160,8 @@ def _count_outlier_rows(rows: Sequence[SampleRow]) -> int:
 
 def _count_title_rows(rows: Sequence[SampleRow]) -> int:
     """Titles are rows of text above baskets of integers, or outlier rows followed by an empty line."""
-    is_text = [not _has_only_integers(row) for row in rows]
-    if len(rows) > _MIN_ROWS and not any(is_text[_MAX_TITLE_LINES:]) and not _has_table_header(rows):
+    is_text = [not row.has_only_integers for row in rows]
+    if len(rows) > MIN_ROWS and not any(is_text[_MAX_TITLE_LINES:]) and not _has_table_header(rows):
         return is_text.index(False)
     gaps = [index for index in range(1, _count_outlier_rows(rows) + 1) if rows[index].line > rows[index - 1].line + 1]
     return max(gaps, default=0)
@@ -242,7 +171,7 @@ def _has_basket_ids(rows: Sequence[SampleRow]) -> bool:
     """Whether each row starts with a unique number that is followed by mostly non-numeric items."""
     ids = {row.fields[0] for row in rows if re.fullmatch(_BASKET_ID, row.fields[0])}
     items = {field for row in rows for field in row.fields[1:]}
-    return len(ids) == len(rows) >= _MIN_ROWS and len(items) > 2 and 2 * sum(map(is_number, items)) < len(items)
+    return len(ids) == len(rows) >= MIN_ROWS and len(items) > 2 and 2 * sum(map(is_number, items)) < len(items)
 
 
 def _has_generic_header(rows: Sequence[SampleRow]) -> bool:
@@ -250,56 +179,9 @@ def _has_generic_header(rows: Sequence[SampleRow]) -> bool:
     if rows[0].fields == list(map(str, range(len(rows[0].fields)))):
         return len(rows) > 1 and not any(field.isdigit() for row in rows[1:] for field in row.fields)
     is_generic = [all(map(_GENERIC_NAME.fullmatch, row.values)) for row in rows]
-    return is_generic[0] and not any(is_generic[1:]) and _is_first_row_distinct(rows)
+    return is_generic[0] and not any(is_generic[1:]) and is_first_row_distinct(rows)
 
 
 def _has_table_header(rows: Sequence[SampleRow]) -> bool:
     length, regularity = compute_mode([row.trimmed_length for row in rows])
-    return regularity >= _MIN_REGULARITY and rows[0].trimmed_length == length > 1 and _is_first_row_distinct(rows)
-
-
-def _is_first_row_distinct(rows: Sequence[SampleRow]) -> bool:
-    """Whether the first row is non-numeric and shares no value with the other rows, as a header does."""
-    other_values = {value for row in rows[1:] for value in row.values}
-    return len(rows) > 1 and other_values.isdisjoint(rows[0].values) and not is_numeric(rows[0].values)
-
-
-def _is_ascending(row: SampleRow) -> bool:
-    if not _has_only_integers(row) or max(map(len, row.fields)) >= 20:
-        return False
-    numbers = list(map(int, row.values))
-    return numbers == sorted(set(numbers))
-
-
-def _has_only_integers(row: SampleRow) -> bool:
-    digits = "".join(row.fields)
-    return digits.isascii() and digits.isdigit()
-
-
-def _count_word_positions(rows: Sequence[SampleRow]) -> Counter[tuple[int, str]]:
-    counts = Counter(chain.from_iterable(enumerate(row.fields) for row in rows))
-    words = {field for field in {field for _, field in counts} if not (is_missing(field) or is_number(field))}
-    return Counter({position: count for position, count in counts.items() if position[1] in words})
-
-
-def _has_moving_items(rows: Sequence[SampleRow]) -> bool:
-    """Whether words occur at several indices, but seldom twice in a row. Numbers do so in tables too."""
-    fillers = set(filter(_is_filler, set(chain.from_iterable(row.fields for row in rows))))
-    words = [[value for value in row.fields if value not in fillers] for row in rows]
-    if sum(len(set(values)) < len(values) for values in words) > 0.1 * len(rows):
-        return False
-    positions = _count_word_positions(rows)
-    return len(positions) > 1.5 * len({word for _, word in positions}) and 2 * positions.total() > sum(map(len, words))
-
-
-def _count_variable_columns(rows: Sequence[SampleRow]) -> int:
-    """Count the indices that hold one variable: recurring words that no other index has, or numbers among words."""
-    if len(rows) < _MIN_ROWS or all(map(_has_only_integers, rows)):
-        return 0
-    positions, totals = _count_word_positions(rows), Counter(field for row in rows for field in row.fields)
-    count = 0
-    for index in range(min(len(row.fields) for row in rows[len(rows) // 2 :])):
-        column = [row.fields[index] for row in rows if index < len(row.fields)]
-        own_count = sum(positions[index, value] >= max(3, 0.9 * totals[value]) for value in column)
-        count += own_count >= 0.9 * len(column) or (is_numeric(column) and positions.total() >= len(rows))
-    return count
+    return regularity >= MIN_REGULARITY and rows[0].trimmed_length == length > 1 and is_first_row_distinct(rows)

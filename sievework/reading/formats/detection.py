@@ -33,29 +33,15 @@ def describe_files(staged_files: Sequence[StagedFile], options: ReadOptions) -> 
     can_be_libsvm = staged_files[0].format == "text" and options.settings.delimiter is None
     if can_be_libsvm and libsvm.is_libsvm(read_lines(staged_files[0].file, 0, HEAD_BYTES)):
         descriptions = libsvm.describe_files([staged.file for staged in staged_files], options)
-        return list(
-            map(
-                partitions.add_partition_columns,
-                descriptions,
-                [staged.partition for staged in staged_files],
-                strict=True,
-            )
-        )
+        return list(map(partitions.add_partition_columns, descriptions, staged_files, strict=True))
     descriptions = []
     for _, group in groupby(staged_files, lambda staged: staged.dataset_name or id(staged)):
-        files, describe = list(group), partial(_describe_file, options=options)
-        described = (
-            partitions.describe_parts(files, describe)
-            if files[0].dataset_name
-            else [(files[0], describe(files[0], None))]
-        )
-        for staged, description in described:
-            description = partitions.add_partition_columns(description, staged.partition)
+        for staged, description in partitions.describe_parts(list(group), partial(_describe_file, options=options)):
+            description = partitions.add_partition_columns(description, staged)
             descriptions.append(description if description.has_items else derive_baskets(description, options))
-            if (
-                options.format is None and not options.is_long_format
-            ):  # the first file determines the layout of the others
-                options = replace(options, format="baskets" if descriptions[0].has_items else "table")
+        # The first file determines the layout of the others.
+        if options.format is None and not options.is_long_format:
+            options = replace(options, format="baskets" if descriptions[0].has_items else "table")
     return descriptions
 
 
@@ -79,9 +65,7 @@ def _describe_file(staged: StagedFile, lines: pa.StringArray | None, options: Re
     if staged.format == "parquet":
         description = parquet.describe_file(staged.file)
     else:
-        description = _describe_text(
-            staged, read_lines(staged.file, 0, HEAD_BYTES) if lines is None else lines, options
-        )
+        description = _describe_text(staged, lines or read_lines(staged.file, 0, HEAD_BYTES), options)
     validate_column_count(len(description.columns), staged.file.name)
     return _apply_names(description, staged.names_file, options.settings)
 

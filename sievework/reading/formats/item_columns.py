@@ -1,8 +1,9 @@
 """Tables that hold baskets: in one column of lists, or in one column of flags for each item."""
 
 import re
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -12,8 +13,8 @@ import pyarrow.compute as pc
 from sievework.errors import InputError
 from sievework.reading.delimited.line_reader import search_pattern
 from sievework.reading.delimited.tokenizer import WHITESPACE, Dialect
-from sievework.reading.formats.base import DerivedScanner, FileDescription
-from sievework.reading.metadata.label_column import find_column, find_declared_label
+from sievework.reading.formats.base import DerivedScanner, FileDescription, Scanner
+from sievework.reading.metadata.label_column import find_label_column
 from sievework.reading.options import ReadOptions
 from sievework.utils import arrow_lists
 from sievework.utils.formatting import format_names
@@ -55,9 +56,8 @@ def detect_list_syntax(values: Sequence[str], separators: str = ",;|") -> ListSy
     separator = max(separators, key=lambda character: sum(character in value for value in values))
     separated_count = sum(separator in value for value in values)
     if all(map(_BRACKETED.fullmatch, values)):
-        is_numpy = any("' '" in value for value in values) or not (
-            separated_count or re.search("[^\\W\\d]", "".join(values))
-        )
+        has_letters = re.search(r"[^\W\d]", "".join(values))
+        is_numpy = any("' '" in value for value in values) or not (separated_count or has_letters)
         return ListSyntax(WHITESPACE if is_numpy else separator, True)
     if 5 * separated_count < len(values) or all(map(is_number, values)):
         return None
@@ -101,11 +101,7 @@ def derive_baskets(table: FileDescription, options: ReadOptions) -> FileDescript
     lists = find_list_columns(table.sample, is_required=is_required)
     if not (lists or is_required):
         return table
-    label_index: int | None
-    if options.label_column is not None:
-        label_index = find_column(options.label_column, table, "the label")
-    else:
-        label_index = find_declared_label(table) if options.label is None else None
+    label_index = find_label_column(table, options)
     label_indices = [] if label_index is None else [label_index]
     lists = {index: syntax for index, syntax in lists.items() if index != label_index}
     names = [name or f"column {position}" for position, name in enumerate(table.names, 1)]
@@ -119,68 +115,48 @@ def derive_baskets(table: FileDescription, options: ReadOptions) -> FileDescript
                 "labelled by an item. If a row is one item of a basket, specify --format long."
             )
         return table
+    first_name = names[indices[0]]
     distinct_counts = [len({fields[index] for fields in table.sample}) for index in unused]
     if not is_required and [count for count in distinct_counts if count > 1] not in ([], [len(table.sample)]):
-        guess = (
-            f"Column {names[indices[0]]!r} holds lists, and each is one category. --format baskets reads their items."
-        )
+        guess = f"Column {first_name!r} holds lists, and each is one category. --format baskets reads their items."
         return replace(table, guesses=(*table.guesses, guess))
-    scanner: DerivedScanner
     if lists:
-        scanner = _ListScanner(table.scanner, label_indices, indices[0], lists[indices[0]])
-        note = f"The baskets are the lists in column {names[indices[0]]!r}."
+        extract_items = partial(_split_lists, indices, lists[indices[0]])
+        note = f"The baskets are the lists in column {first_name!r}."
     else:
-        scanner = _FlagScanner(table.scanner, label_indices, indices, tuple(names[index] for index in indices))
+        extract_items = partial(_select_flagged_items, indices, [names[index] for index in indices])
         note = f"Each of {len(indices):,} columns is an item, present where its field is true or positive."
     guess = f"These columns are not items, and are not used: {format_names([names[index] for index in unused])}."
-    label_name = options.label_column or ""
     return replace(
         table,
-        scanner=scanner,
+        scanner=DerivedScanner(table.scanner, partial(_to_baskets, table.scanner, label_indices, extract_items)),
         columns=tuple(table.columns[index] for index in label_indices),
         has_items=True,
         targets=(0,) if label_indices else (),
-        aliases=((label_name,),) if label_name else (),  # a position refers to the columns of the table
+        aliases=((options.label_column,),)
+        if options.label_column
+        else (),  # a position refers to the columns of the table
         sample=(),
         notes=(*table.notes, note),
         guesses=(*table.guesses, *([guess] if unused else [])),
     )
 
 
-@dataclass(frozen=True)
-class _ItemScanner(DerivedScanner):
-    label_indices: list[int]
-
-    def convert_fields(self, fields: pa.ListArray) -> pa.ListArray:
-        labels = self.scanner.decode_fields(arrow_lists.take_positions(fields, self.label_indices))
-        label_lists = arrow_lists.from_lengths(np.full(len(fields), len(self.label_indices)), labels)
-        return arrow_lists.concatenate_rows(label_lists, self.extract_items(fields))
-
-    def extract_items(self, fields: pa.ListArray) -> pa.ListArray:
-        raise NotImplementedError
+def _to_baskets(
+    scanner: Scanner, label_indices: list[int], extract_items: Callable[..., pa.ListArray], fields: pa.ListArray
+) -> pa.ListArray:
+    labels = scanner.decode_fields(arrow_lists.take_positions(fields, label_indices))
+    label_lists = arrow_lists.from_lengths(np.full(len(fields), len(label_indices)), labels)
+    return arrow_lists.concatenate_rows(label_lists, extract_items(scanner, fields))
 
 
-@dataclass(frozen=True)
-class _ListScanner(_ItemScanner):
-    column_index: int
-    syntax: ListSyntax
-
-    def extract_items(self, fields: pa.ListArray) -> pa.ListArray:
-        return self.syntax.split_items(
-            self.scanner.decode_fields(arrow_lists.take_positions(fields, [self.column_index]))
-        )
+def _split_lists(indices: list[int], syntax: ListSyntax, scanner: Scanner, fields: pa.ListArray) -> pa.ListArray:
+    return syntax.split_items(scanner.decode_fields(arrow_lists.take_positions(fields, indices)))
 
 
-@dataclass(frozen=True)
-class _FlagScanner(_ItemScanner):
-    column_indices: list[int]
-    item_names: tuple[str, ...]
-
-    def extract_items(self, fields: pa.ListArray) -> pa.ListArray:
-        encoded = arrow_lists.take_positions(fields, self.column_indices).fill_null("").dictionary_encode()
-        values = pc.utf8_lower(self.scanner.decode_fields(encoded.dictionary).fill_null(""))
-        is_absent = arrow_lists.to_mask(pc.is_in(values, _ABSENT_VALUES)) | search_pattern(
-            values, f"^(?:{NOT_POSITIVE})$"
-        )
-        is_present = ~is_absent[encoded.indices.to_numpy()].reshape(len(fields), len(self.item_names))
-        return arrow_lists.from_lengths(is_present.sum(axis=1), pa.array(self.item_names).take(is_present.nonzero()[1]))
+def _select_flagged_items(indices: list[int], names: list[str], scanner: Scanner, fields: pa.ListArray) -> pa.ListArray:
+    encoded = arrow_lists.take_positions(fields, indices).fill_null("").dictionary_encode()
+    values = pc.utf8_lower(scanner.decode_fields(encoded.dictionary).fill_null(""))
+    is_absent = arrow_lists.to_mask(pc.is_in(values, _ABSENT_VALUES)) | search_pattern(values, f"^(?:{NOT_POSITIVE})$")
+    is_present = ~is_absent[encoded.indices.to_numpy()].reshape(len(fields), len(names))
+    return arrow_lists.from_lengths(is_present.sum(axis=1), pa.array(names).take(is_present.nonzero()[1]))

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 import pyarrow as pa
@@ -26,7 +27,6 @@ _LABEL_SET = r"^\s*\d+(?:,\d+)+(?:\s|$)"
 # In a multi-label file a row may have no label. A comma then stands for the empty set.
 _MULTI_LABEL_DIALECT = replace(_DIALECT, rewrites=(Rewrite(":", r"^\s+(\d+:)", r", \1"),))
 _MAX_LABELS, _MAX_LABEL_SETS = 1_000, 1_000_000
-_LABEL = SourceColumn(name="class")
 
 
 def is_libsvm(lines: pa.StringArray) -> bool:
@@ -58,7 +58,7 @@ def describe_files(files: Sequence[InputFile], options: ReadOptions) -> list[Fil
         features = [SourceColumn(name=f"feature {index}", kind="number") for index in range(min_index, max_index + 1)]
     libsvm_scanner = _LibsvmScanner(_DIALECT, 0, 1 + len(features), None if is_baskets else int(min_index))
     scanner: Scanner = libsvm_scanner
-    targets = [_LABEL]
+    targets = [SourceColumn(name="class")]
     if any(re.match(_LABEL_SET, field) for field in label_fields):
         labels = sorted({label for field in label_fields for label in field.split(",") if label.isdecimal()}, key=int)
         if len(labels) > _MAX_LABELS or len(label_fields) > _MAX_LABEL_SETS:
@@ -66,7 +66,9 @@ def describe_files(files: Sequence[InputFile], options: ReadOptions) -> list[Fil
                 f"{files[0].name} is multi-label LIBSVM past the limit of {_MAX_LABELS:,} labels or "
                 f"{_MAX_LABEL_SETS:,} label sets. Rewrite it with one label per row."
             )
-        scanner = _MultiLabelScanner(replace(libsvm_scanner, dialect=_MULTI_LABEL_DIALECT), labels)
+        scanner = DerivedScanner(
+            replace(libsvm_scanner, dialect=_MULTI_LABEL_DIALECT), partial(_expand_label_sets, labels)
+        )
         targets = [SourceColumn(name=f"label {label}") for label in labels]
         if options.label is None:
             names = [target.name for target in targets]
@@ -87,21 +89,14 @@ def describe_files(files: Sequence[InputFile], options: ReadOptions) -> list[Fil
     return [replace(description, file=file) for file in files]
 
 
-@dataclass(frozen=True)
-class _MultiLabelScanner(DerivedScanner):
-    """Replaces the first field, a set such as 1,3, with a 0 or 1 for each of `labels`."""
-
-    labels: list[str]
-
-    def convert_fields(self, fields: pa.ListArray) -> pa.ListArray:
-        label_sets = pc.split_pattern(arrow_lists.take_positions(fields, [0]), ",")
-        codes = pc.index_in(label_sets.flatten(), pa.array(self.labels)).fill_null(-1).to_numpy()
-        indicators = np.zeros((len(fields), len(self.labels)), np.int8)
-        indicators[arrow_lists.get_parent_indices(label_sets)[codes >= 0], codes[codes >= 0]] = 1
-        flags = arrow_lists.from_lengths(
-            np.full(len(fields), len(self.labels)), pa.array(["0", "1"]).take(indicators.ravel())
-        )
-        return arrow_lists.concatenate_rows(flags, pc.list_slice(fields, 1))
+def _expand_label_sets(labels: list[str], fields: pa.ListArray) -> pa.ListArray:
+    """Replace the first field, a set such as 1,3, with a 0 or 1 for each of `labels`."""
+    label_sets = pc.split_pattern(arrow_lists.take_positions(fields, [0]), ",")
+    codes = pc.index_in(label_sets.flatten(), pa.array(labels)).fill_null(-1).to_numpy()
+    indicators = np.zeros((len(fields), len(labels)), np.int8)
+    indicators[arrow_lists.get_parent_indices(label_sets)[codes >= 0], codes[codes >= 0]] = 1
+    flags = arrow_lists.from_matrix(indicators).cast(pa.list_(pa.string()))
+    return arrow_lists.concatenate_rows(flags, pc.list_slice(fields, 1))
 
 
 @dataclass(frozen=True)

@@ -1,32 +1,33 @@
 """Orange's headers: a row of types and a row of roles below the names, or prefixes such as `cD#` before them."""
 
 import re
-from typing import Literal, NamedTuple
+from typing import Literal
 
 import pyarrow as pa
 
+from sievework.reading.delimited.dialect_detection import SampleRow
+from sievework.reading.delimited.scanners import TableScanner
 from sievework.reading.delimited.tokenizer import WHITESPACE, Dialect
-from sievework.reading.formats.base import build_weights_error
+from sievework.reading.formats.base import FileDescription, build_weights_error
 from sievework.reading.io.files import InputFile
 from sievework.reading.schema import SourceColumn
 from sievework.settings.reading import ReadingSettings
 
 _TYPE = re.compile(r"d|discrete|categorical|c|continuous|numeric|n|s|string|text|t|time|datetime|basket")
+_KINDS: dict[str, Literal["number", "category"]] = {
+    **dict.fromkeys(("c", "continuous", "n", "numeric"), "number"),
+    **dict.fromkeys(("d", "discrete", "categorical"), "category"),
+}
 _ROLE = re.compile(r"c|class|m|meta|i|ignore|w|weight|\S+=.*")
 _PREFIXED_NAME = re.compile(r"(?=[^#])([cmiw]?)([CDST]?)#(.+)")
 _SPACE = re.compile(r"(?<!\\) +")
 
 
-class OrangeHeader(NamedTuple):
-    columns: tuple[SourceColumn, ...]
-    targets: tuple[int, ...]
-    line_count: int
-
-
-def parse_header(
-    file: InputFile, lines: pa.StringArray, dialect: Dialect, settings: ReadingSettings
-) -> OrangeHeader | None:
-    """None if `lines` do not begin with one of Orange's headers."""
+def describe_file(
+    file: InputFile, dialect: Dialect, rows: list[SampleRow], lines: pa.StringArray, settings: ReadingSettings
+) -> FileDescription | None:
+    """None if the file does not begin with one of Orange's headers."""
+    lines = lines[settings.skip_lines :]
     if len(lines) < 4 or dialect.delimiter == WHITESPACE or settings.header is False:
         return None
     names, types, roles = dialect.parse_fields(lines[:3])
@@ -45,26 +46,25 @@ def parse_header(
             raise build_weights_error(file, f"column {name!r}")
         targets += [index] if "c" in flags else []
         columns.append(_build_column(name, type_name, "other" if flags - {"c"} else "feature"))
-    return OrangeHeader(tuple(columns), tuple(targets), line_count)
+    scanner = TableScanner(dialect, settings.skip_lines + line_count, len(columns))
+    sample = tuple(row.fields for row in rows if row.line >= scanner.skip_lines and len(row.fields) == len(columns))
+    notes = (f"{file.name} has Orange's header, which declares types and roles.",)
+    return FileDescription(
+        file, scanner, tuple(columns), has_header=True, targets=tuple(targets), sample=sample, notes=notes
+    )
 
 
 def _is_type_row(types: list[str], roles: list[str]) -> bool:
     """Letters alone could be two rows of codes, unless a role is empty."""
     flags = [flag for role in roles for flag in _SPACE.split(role) if flag]
     keywords = list(filter(_TYPE.fullmatch, types))
-    has_types = all(not name or name in keywords or " " in name for name in types) and bool(
-        keywords or "class" in flags
-    )
+    has_types = all(not name or name in keywords or " " in name for name in types)
     is_evident = len(flags) < len(types) or any(len(word) > 1 for word in keywords)
-    return has_types and is_evident and all(map(_ROLE.fullmatch, flags))
+    return has_types and bool(keywords or "class" in flags) and is_evident and all(map(_ROLE.fullmatch, flags))
 
 
 def _build_column(name: str, type_name: str, role: Literal["feature", "other"]) -> SourceColumn:
     if " " in type_name:  # a list of the values
         categories = tuple(value.replace("\\ ", " ") for value in _SPACE.split(type_name))
         return SourceColumn(name=name, kind="category", role=role, categories=categories)
-    if type_name in ("c", "continuous", "n", "numeric"):
-        return SourceColumn(name=name, kind="number", role=role)
-    return SourceColumn(
-        name=name, kind="category" if type_name in ("d", "discrete", "categorical") else None, role=role
-    )
+    return SourceColumn(name=name, kind=_KINDS.get(type_name), role=role)

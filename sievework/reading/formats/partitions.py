@@ -1,16 +1,16 @@
 """The part files that Spark writes for one data set, and the `key=value` directories that partition them."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from functools import partial
 
-import numpy as np
 import pyarrow as pa
 
 from sievework.errors import InputError
 from sievework.reading.delimited.line_reader import HEAD_BYTES, read_lines
 from sievework.reading.delimited.scanners import LineScanner
 from sievework.reading.formats import parquet
-from sievework.reading.formats.base import DerivedScanner, FileDescription
+from sievework.reading.formats.base import DerivedScanner, FileDescription, Scanner
 from sievework.reading.io.staging import StagedFile
 from sievework.reading.options import CONVENTIONAL_LABEL_NAMES
 from sievework.reading.schema import SourceColumn
@@ -23,7 +23,7 @@ def describe_parts(
     parts: Sequence[StagedFile], describe: Callable[[StagedFile, pa.StringArray | None], FileDescription]
 ) -> list[tuple[StagedFile, FileDescription]]:
     """Describe the parts that have rows. Text parts are described together, since each may have only a few rows."""
-    if parts[0].format != "text":
+    if parts[0].format != "text" or parts[0].dataset_name is None:
         nonempty = [part for part in parts if part.format != "parquet" or parquet.count_rows(part.file)]
         return [(part, describe(part, None)) for part in nonempty or parts[:1]]
     head_bytes = max(_MIN_HEAD_BYTES, HEAD_BYTES // len(parts))
@@ -42,32 +42,24 @@ def describe_parts(
     return [(part, describe(part, None)) for part, _ in heads]
 
 
-def add_partition_columns(description: FileDescription, partition: Sequence[tuple[str, str]]) -> FileDescription:
+def add_partition_columns(description: FileDescription, part: StagedFile) -> FileDescription:
     """Append a column for each key, as Spark does, unless the file itself has that column."""
-    if not (values_by_key := {key: value for key, value in partition if key not in description.names}):
+    if not (values_by_key := {key: value for key, value in part.partition if key not in description.names}):
         return description
     index, values = len(description.columns), list(values_by_key.values())
     targets = [index + offset for offset, key in enumerate(values_by_key) if key.lower() in CONVENTIONAL_LABEL_NAMES]
     return replace(
         description,
-        scanner=_PartitionScanner(description.scanner, index, values),
+        scanner=DerivedScanner(description.scanner, partial(_insert_values, description.scanner, index, values)),
         columns=(*description.columns, *(SourceColumn(name=key) for key in values_by_key)),
         targets=description.targets or (() if description.has_header else tuple(targets)),
         sample=tuple([*fields[:index], *values, *fields[index:]] for fields in description.sample),
     )
 
 
-@dataclass(frozen=True)
-class _PartitionScanner(DerivedScanner):
-    index: int  # of the first key; a basket's items follow the keys
-    values: list[str]
-
-    def convert_fields(self, fields: pa.ListArray) -> pa.ListArray:
-        fields = arrow_lists.replace_values(fields, self.scanner.decode_fields(fields.flatten()))
-        value_indices = np.tile(np.arange(len(self.values)), len(fields))
-        keys = arrow_lists.from_lengths(
-            np.full(len(fields), len(self.values)), pa.array(self.values).take(value_indices)
-        )
-        is_column = arrow_lists.get_positions(fields) < self.index
-        columns, items = (arrow_lists.filter_values(fields, mask) for mask in (is_column, ~is_column))
-        return arrow_lists.concatenate_rows(columns, keys, items)
+def _insert_values(scanner: Scanner, index: int, values: list[str], fields: pa.ListArray) -> pa.ListArray:
+    """Insert `values` at `index` of every record. A basket's items follow them."""
+    fields = arrow_lists.replace_values(fields, scanner.decode_fields(fields.flatten()))
+    is_column = arrow_lists.get_positions(fields) < index
+    columns, items = (arrow_lists.filter_values(fields, mask) for mask in (is_column, ~is_column))
+    return arrow_lists.concatenate_rows(columns, pa.repeat(values, len(fields)), items)

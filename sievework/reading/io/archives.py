@@ -52,9 +52,12 @@ class ExpansionLimit:
 
     def add_members(self, member_sizes: Sequence[int]) -> None:
         """Declared sizes are sufficient: zipfile and tarfile stop reading a member at its declared size."""
-        if len(member_sizes) > MAX_MEMBERS:
-            raise InputError(f"{self.file_name} holds more than the limit of {MAX_MEMBERS:,} files.")
+        self.validate_member_count(len(member_sizes))
         self.add_bytes(sum(member_sizes))
+
+    def validate_member_count(self, member_count: int) -> None:
+        if member_count > MAX_MEMBERS:
+            raise InputError(f"{self.file_name} holds more than the limit of {MAX_MEMBERS:,} files.")
 
 
 class _LimitedWriter(io.BufferedWriter):

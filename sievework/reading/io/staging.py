@@ -19,6 +19,7 @@ from sievework.settings.reading import ReadingSettings
 from sievework.utils.formatting import format_names
 
 MAX_NESTING_DEPTH = 4
+_ARCHIVE_SUFFIXES = (".zip", ".tar", ".tar.gz", ".tgz", ".tar.z")
 _NULL_PARTITION = "__HIVE_DEFAULT_PARTITION__"
 
 
@@ -76,15 +77,12 @@ class Stager:
         members = []
         directory = self._derive_file(archive, "members", partial(archives.extract_archive, archive, limit))
         for member in directory.list_members():
-            is_archive = member.name.lower().endswith(
-                (".zip", ".tar", ".tar.gz", ".tgz", ".tar.z")
-            ) and not _is_ignored(member)
+            is_archive = member.name.lower().endswith(_ARCHIVE_SUFFIXES) and not _is_ignored(member)
             if is_archive and (nested_members := self._list_members(member, limit, depth + 1)) is not None:
                 members += [replace(nested, name=f"{member.name}/{nested.name}") for nested in nested_members]
             else:
                 members.append(member)
-            if len(members) > archives.MAX_MEMBERS:
-                raise InputError(f"{limit.file_name} holds more than the limit of {archives.MAX_MEMBERS:,} files.")
+            limit.validate_member_count(len(members))
         return members
 
     def _convert_file(self, file: InputFile, limit: ExpansionLimit) -> StagedFile:
@@ -95,9 +93,10 @@ class Stager:
         if magic.startswith(b"PAR1") and not magic[4:5].isalnum() and magic[4:5] not in b",;\t |_":
             return StagedFile(file, "parquet")
         if workbook.is_workbook(file, magic):
-            stray_cells = workbook.find_stray_cells(file, limit)
-            write = partial(workbook.write_sheet_as_csv, file, self.settings.sheet, stray_cells)
-            guesses = workbook.describe_stray_cells(file, stray_cells)
+            isolated_cells = workbook.find_isolated_cells(file, limit)
+            write = partial(workbook.write_sheet_as_csv, file, self.settings.sheet, isolated_cells)
+            references = format_names([cell.decode() for cells in isolated_cells.values() for cell in cells], 5)
+            guesses = (f"Cells of {file.name} far outside the table were ignored: {references}.",) if references else ()
             return StagedFile(self._derive_file(file, ("table", self.settings.sheet), write), "sheet", guesses)
         encoding = self.settings.encoding or encodings.detect_encoding(file)
         is_guess = self.settings.encoding is None and not encoding.startswith("utf")

@@ -13,19 +13,18 @@ import numpy as np
 from sievework.errors import InputError
 from sievework.reading.io.archives import ExpansionLimit, is_zip, open_archive
 from sievework.reading.io.files import InputFile
-from sievework.utils.formatting import format_names
 
 MAX_CELLS = 100_000_000
 _MAX_SPARSE_CELLS = 2_000_000  # a larger sheet needs a value in one of every _MAX_SPARSITY cells
 _MAX_SPARSITY = 100
-_STRAY_GAP = 10  # the empty rows or columns that separate a stray cell from the table
+_ISOLATION_GAP = 10  # the empty rows or columns that separate an isolated cell from the table
 _MIN_CELL_BYTES = 10  # of XML; a sheet with fewer per cell of its declared range is mostly empty
 _FILLED_CELL = re.compile(rb'<(?:\w+:)?c\s[^>]*?\br="([A-Z]{1,3})(\d{1,9})"[^>]*(?<!/)>(?!</)')
 _XLS_MAGIC = b"\xd0\xcf\x11\xe0"
 _WORKBOOK_MEMBERS = {"xl/workbook.xml", "xl/workbook.bin", "content.xml"}
 
 
-type StrayCells = dict[str, list[bytes]]  # by archive member: references such as CL1048576
+type IsolatedCells = dict[str, list[bytes]]  # by archive member: references such as CL1048576
 
 
 def is_workbook(file: InputFile, magic: bytes) -> bool:
@@ -35,11 +34,13 @@ def is_workbook(file: InputFile, magic: bytes) -> bool:
         return not _WORKBOOK_MEMBERS.isdisjoint(archive.namelist())
 
 
-def write_sheet_as_csv(file: InputFile, sheet_name: str | None, stray_cells: StrayCells, output_path: Path) -> None:
+def write_sheet_as_csv(
+    file: InputFile, sheet_name: str | None, isolated_cells: IsolatedCells, output_path: Path
+) -> None:
     from python_calamine import CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
     try:
-        with _remove_cells(file, stray_cells) if stray_cells else file.open() as stream:
+        with _remove_cells(file, isolated_cells) if isolated_cells else file.open() as stream:
             workbook = CalamineWorkbook.from_filelike(stream)
         metadata = [sheet for sheet in workbook.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet]
         sheets = {sheet.name: workbook.get_sheet_by_name(sheet.name, load_merged_cells=False) for sheet in metadata}
@@ -68,55 +69,46 @@ def _select_sheet(sheets: dict[str, Any], sheet_name: str | None, visible_names:
     return candidates[tables[0]]
 
 
-def find_stray_cells(file: InputFile, limit: ExpansionLimit) -> StrayCells:
+def find_isolated_cells(file: InputFile, limit: ExpansionLimit) -> IsolatedCells:
     """The few cells far outside the tables of an xlsx file. Calamine would allocate every cell in between."""
     if not is_zip(file.read(0, 4)):
         return {}
-    stray_cells = {}
+    isolated_cells = {}
     with open_archive(file) as stream, zipfile.ZipFile(stream) as archive:
         limit.add_bytes(sum(member.file_size for member in archive.infolist()))
         for name in filter(re.compile(r"xl/worksheets/[^/]+\.xml").fullmatch, archive.namelist()):
             last_cell = re.search(rb'<dimension ref="\w+:([A-Z]{1,3})(\d{1,9})"', archive.open(name).read(4096))
             max_area = min(MAX_CELLS, archive.getinfo(name).file_size / _MIN_CELL_BYTES)
             if not last_cell or _parse_column_letters(last_cell[1]) * int(last_cell[2]) > max_area:
-                stray_cells[name] = _select_stray_cells(_FILLED_CELL.findall(archive.read(name)), file)
-    return {name: references for name, references in stray_cells.items() if references}
+                isolated_cells[name] = _select_isolated_cells(_FILLED_CELL.findall(archive.read(name)), file)
+    return {name: references for name, references in isolated_cells.items() if references}
 
 
-def describe_stray_cells(file: InputFile, stray_cells: StrayCells) -> tuple[str, ...]:
-    references = [reference.decode() for references in stray_cells.values() for reference in references]
-    return (
-        (f"Cells of {file.name} far outside the table were ignored: {format_names(references, 5)}.",)
-        if references
-        else ()
-    )
-
-
-def _select_stray_cells(cells: list[tuple[bytes, bytes]], file: InputFile) -> list[bytes]:
+def _select_isolated_cells(cells: list[tuple[bytes, bytes]], file: InputFile) -> list[bytes]:
     if not cells:
         return []
     positions = np.array([(_parse_column_letters(letters), int(row)) for letters, row in cells])
-    is_stray, max_count = np.zeros(len(cells), bool), min(max(5, len(cells) // 100), len(cells) // 4)
+    is_isolated, max_count = np.zeros(len(cells), bool), min(max(5, len(cells) // 100), len(cells) // 4)
     for coordinates in positions.T:
         last = np.sort(coordinates)[-max_count - 1 :]
-        if len(gaps := np.flatnonzero(np.diff(last) > _STRAY_GAP)):
-            is_stray |= coordinates > last[gaps[0]]
-    retained = positions[~is_stray]
+        if len(gaps := np.flatnonzero(np.diff(last) > _ISOLATION_GAP)):
+            is_isolated |= coordinates > last[gaps[0]]
+    retained = positions[~is_isolated]
     max_area = min(MAX_CELLS, max(_MAX_SPARSE_CELLS, _MAX_SPARSITY * len(retained)))
     if np.prod(np.ptp(retained, axis=0) + 1) > max_area:
         raise InputError(
             f"A sheet of {file.name} has {len(cells):,} values and extends to cell {b''.join(cells[-1]).decode()}, "
             f"past the limit of {max_area:,} cells. Clear the cells outside the table, or save the table as CSV."
         )
-    return [b"".join(cells[index]) for index in np.flatnonzero(is_stray)]
+    return [b"".join(cells[index]) for index in np.flatnonzero(is_isolated)]
 
 
-def _remove_cells(file: InputFile, stray_cells: StrayCells) -> io.BytesIO:
+def _remove_cells(file: InputFile, isolated_cells: IsolatedCells) -> io.BytesIO:
     output = io.BytesIO()
     with file.open() as stream, zipfile.ZipFile(stream) as archive, zipfile.ZipFile(output, "w") as copy:
         for name in archive.namelist():
             content = archive.read(name)
-            if references := b"|".join(stray_cells.get(name, ())):
+            if references := b"|".join(isolated_cells.get(name, ())):
                 cell = rb'<((?:\w+:)?c)\s[^>]*?\br="(?:%b)".*?</\1>|<(?:\w+:)?dimension [^>]*/>' % references
                 content = re.sub(cell, b"", content, flags=re.DOTALL)
             copy.writestr(name, content)

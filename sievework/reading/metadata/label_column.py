@@ -2,7 +2,7 @@
 
 from sievework.errors import InputError, MissingLabelError
 from sievework.reading.formats.base import FileDescription
-from sievework.reading.options import CONVENTIONAL_LABEL_NAMES
+from sievework.reading.options import CONVENTIONAL_LABEL_NAMES, ReadOptions
 from sievework.utils.formatting import format_names, truncate_text
 
 _UNNAMED_HINT = "unnamed, so give a position or last, or --set reading.header=true if the first row names them"
@@ -29,7 +29,10 @@ def find_column(reference: str, description: FileDescription, purpose: str) -> i
     )
 
 
-def find_declared_label(description: FileDescription) -> int | None:
+def find_label_column(description: FileDescription, options: ReadOptions) -> int | None:
+    """The column that `options.label` specifies or, without that option, the one that the source declares."""
+    if options.label is not None:
+        return None if options.label_column is None else find_column(options.label_column, description, "the label")
     names = description.names
     if len(description.targets) > 1:
         targets = [names[index] for index in description.targets]

@@ -1,7 +1,5 @@
 """Files of one label per line."""
 
-from collections.abc import Sequence
-
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -27,7 +25,3 @@ def read_labels(file: InputFile, row_count: int, trailing_empty_count: int, data
             "It needs one label per line, in the order of the rows, and no header."
         )
     return pc.dictionary_encode(labels[: max(label_count, row_count)])
-
-
-def concatenate_labels(labels: Sequence[pa.DictionaryArray]) -> pa.DictionaryArray:
-    return pa.chunked_array(labels).unify_dictionaries().combine_chunks()

@@ -104,7 +104,7 @@ def _count_chunk(plan: ReadPlan, resolver: FileResolver, file_index: int, chunk:
         if isinstance(scanner, BasketScanner):
             counts.trailing_empty_count = _count_trailing_empty(block, scanner, counts.trailing_empty_count)
         if unseen_items := set(plan.label_items) - counts.label_items:
-            items = arrow_lists.take_positions(fields, [column_indices[0]]) if plan.is_long_format else fields.flatten()
+            items = arrow_lists.take_positions(fields, [column_indices[0]]) if plan.long_format else fields.flatten()
             counts.label_items |= unseen_items.intersection(scanner.decode_fields(pc.unique(items)).to_pylist())
     return counts
 
