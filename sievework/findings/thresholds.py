@@ -11,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sievework.kernels.jit import njit
+from sievework.utils.binning import find_point_masses, sort_numbers
 
 BASE_INTERVAL_COUNT = 16
 TIER_COUNT = 9
@@ -25,13 +26,11 @@ class Thresholds(NamedTuple):
 
 
 def list_thresholds(column: np.ndarray, unit: str | None = None) -> Thresholds:
-    ordered = np.sort(column)
-    ordered = ordered[: ordered.searchsorted(np.nan)]
+    ordered = sort_numbers(column)
     ranks = np.flatnonzero(ordered[1:] != ordered[:-1]) + 1  # the number of rows under each gap
     if not len(ranks):
         return Thresholds(np.empty(0), np.empty(0), np.empty(0, bool))
-    tie_counts = np.diff(ranks, prepend=0, append=len(ordered))
-    borders_mode = np.maximum(tie_counts[:-1], tie_counts[1:]) * BASE_INTERVAL_COUNT >= len(ordered)
+    borders_mode = np.isin(ranks, find_point_masses(ordered, BASE_INTERVAL_COUNT))
     lower, upper = ordered[ranks - 1], ordered[ranks]
     values, roundness = round_calendar_gaps(lower, upper, unit) if unit else round_decimal_gaps(lower, upper)
     positions = ranks / len(ordered)

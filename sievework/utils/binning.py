@@ -11,11 +11,11 @@ ROWS_PER_REASSIGNED_ROW = 200  # rounding an edge may move 1 row in 200 to the a
 def compute_quantile_edges(sorted_values: np.ndarray, bin_count: int, is_integer: bool) -> list[float]:
     """Ascending edges of about `bin_count` non-empty bins of similar size. Bin k is [edges[k - 1], edges[k]).
 
-    `sorted_values` is non-empty and has no NaN. A point mass, which is a value in more than 1 / `bin_count` of the
-    rows (the zero of a sparse column), gets a separate bin. The other bins are divided among the remaining segments.
+    `sorted_values` is non-empty and has no NaN. A point mass, such as the zero of a sparse column, gets a separate
+    bin. The other bins are divided among the remaining segments.
     """
     row_count = len(sorted_values)
-    point_masses = _find_point_masses(sorted_values, bin_count)
+    point_masses = find_point_masses(sorted_values, bin_count)
     bounds = [0, *(rank for point_mass in point_masses for rank in point_mass), row_count]
     segments = [(start, stop) for start, stop in zip(bounds[::2], bounds[1::2], strict=True) if start < stop]
     remaining_row_count = sum(stop - start for start, stop in segments)
@@ -74,8 +74,8 @@ def get_next_value(value: float, is_integer: bool) -> float:
     return max(value + is_integer, math.nextafter(value, math.inf))
 
 
-def _find_point_masses(sorted_values: np.ndarray, bin_count: int) -> list[tuple[int, int]]:
-    """The rank range (start, stop) of each point mass."""
+def find_point_masses(sorted_values: np.ndarray, bin_count: int) -> list[tuple[int, int]]:
+    """The rank range (start, stop) of each value that is in more than 1 / `bin_count` of the rows."""
     quantiles = sorted_values[np.arange(1, bin_count) * len(sorted_values) // bin_count]
     starts, stops = sorted_values.searchsorted(quantiles), sorted_values.searchsorted(quantiles, "right")
     ranges = zip(starts.tolist(), stops.tolist(), strict=True)

@@ -8,9 +8,9 @@ from scipy.stats import binomtest
 from scipy.stats.contingency import odds_ratio
 
 from sievework import InputError, find_significant
+from sievework.patterns.data import tidsets
 from sievework.significance.discoveries import minimal_generators
 from sievework.significance.discoveries import table as discovery_table
-from sievework.significance.engine import tidsets
 from tests.significance import naive
 
 

@@ -1,9 +1,8 @@
 """Support counting for given itemsets. Each partition counts all of them, on the tidsets of its own baskets."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -11,6 +10,7 @@ from sievework.execution.executor import Batches, Broadcast, Rows, broadcast_val
 from sievework.kernels.bits import popcount
 from sievework.kernels.jit import njit
 from sievework.patterns.data.itemsets import Baskets
+from sievework.patterns.data.tidsets import build_item_bitsets
 from sievework.patterns.data.transaction_database import filter_baskets
 
 
@@ -28,61 +28,39 @@ class SupportCounter:
         is_used = np.zeros(len(self.items), bool)
         for itemsets in levels:
             is_used[itemsets] = True
-        local_ids = np.cumsum(is_used, dtype=np.int32) - 1
-        local_levels = broadcast_value([local_ids[itemsets] for itemsets in levels], get_spark(self.rows))
-        function = partial(_count_itemsets, self._map_items(self.items[is_used]), local_levels)
+        used_items = np.sort(self.items[is_used])
+        bitset_indices = used_items.searchsorted(self.items).astype(np.int32)
+        shared = broadcast_value([bitset_indices[itemsets] for itemsets in levels], get_spark(self.rows))
+        function = partial(_count_itemsets, self.item_count, self.required, used_items, shared)
         return [np.sum(counts, axis=0) for counts in zip(*collect_partitions(self.rows, function), strict=True)]
 
     def count_pairs(self) -> Any:
         """The support of all pairs, as a sparse upper triangle, in which pairs that never occur cost nothing."""
-        partition_counts = collect_partitions(self.rows, partial(_count_pairs, self._map_items(self.items)))
-        return sum(partition_counts[1:], partition_counts[0]).tocoo()
-
-    def _map_items(self, items: np.ndarray) -> _ItemMapping:
-        local_ids = np.full(self.item_count, len(items), np.int32)
-        local_ids[items] = np.arange(len(items))
-        return _ItemMapping(local_ids, len(items), self.required)
+        parts = collect_partitions(self.rows, partial(_count_pairs, self.item_count, self.required, self.items))
+        return sum(parts[1:], parts[0]).tocoo()
 
 
-class _ItemMapping(NamedTuple):
-    local_ids: np.ndarray  # `item_count` for an item that is not counted
-    item_count: int
-    required: tuple[int, ...]
-
-    def iterate_blocks(self, batches: Batches) -> Iterator[Baskets]:
-        for batch in batches:
-            baskets = filter_baskets(Baskets.from_arrow(batch, len(self.local_ids)), self.required)
-            yield Baskets(baskets.offsets, self.local_ids[baskets.items], self.item_count + 1)
-
-
-def _count_itemsets(mapping: _ItemMapping, levels: Broadcast[list[np.ndarray]], batches: Batches) -> list[np.ndarray]:
+def _count_itemsets(
+    item_count: int, required: tuple[int, ...], items: np.ndarray, levels: Broadcast[list[np.ndarray]], batches: Batches
+) -> list[np.ndarray]:
     level_counts = [np.zeros(len(itemsets), np.int64) for itemsets in levels.value]
-    for baskets in mapping.iterate_blocks(batches):
-        tidsets = _build_tidsets(baskets)
+    for batch in batches:
+        bitsets = build_item_bitsets(filter_baskets(Baskets.from_arrow(batch, item_count), required), items)
         for itemsets, counts in zip(levels.value, level_counts, strict=True):
-            _add_counts(tidsets, itemsets, counts)
+            _add_counts(bitsets.items.view(np.int64), itemsets, counts)
     return level_counts
 
 
-def _count_pairs(mapping: _ItemMapping, batches: Batches) -> Any:
+def _count_pairs(item_count: int, required: tuple[int, ...], items: np.ndarray, batches: Batches) -> Any:
     from scipy import sparse
 
-    counts = sparse.csr_array((mapping.item_count, mapping.item_count), dtype=np.int64)
-    for baskets in mapping.iterate_blocks(batches):
+    counts = sparse.csr_array((len(items), len(items)), dtype=np.int64)
+    for batch in batches:
+        baskets = filter_baskets(Baskets.from_arrow(batch, item_count), required)
         csr = np.ones(len(baskets.items), np.int64), baskets.items, baskets.offsets
-        incidence = sparse.csr_array(csr, (baskets.row_count, baskets.item_count))[:, :-1]
+        incidence = sparse.csr_array(csr, (baskets.row_count, item_count))[:, items]
         counts += sparse.triu(incidence.T @ incidence, 1, "csr")
     return counts
-
-
-@njit
-def _build_tidsets(baskets: Baskets) -> np.ndarray:
-    offsets, items, item_count = baskets
-    tidsets = np.zeros((item_count, (len(offsets) + 62) // 64), np.int64)
-    for row in range(len(offsets) - 1):
-        for item in items[offsets[row] : offsets[row + 1]]:
-            tidsets[item, row >> 6] |= 1 << (row & 63)
-    return tidsets
 
 
 @njit

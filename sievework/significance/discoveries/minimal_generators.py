@@ -11,9 +11,9 @@ from typing import NamedTuple
 import numpy as np
 
 from sievework.kernels.jit import njit, njit_no_refcount
+from sievework.patterns.data import tidsets
 from sievework.patterns.data.itemsets import Baskets, Patterns
-from sievework.significance.engine import tidsets
-from sievework.significance.engine.tidsets import count_intersection, find_difference, intersect_into
+from sievework.patterns.data.tidsets import count_intersection, find_difference, intersect_into
 from sievework.significance.permutation.labeled_transactions import LabeledTransactions, TestedRows
 from sievework.utils.hashing import is_sampled
 
@@ -64,7 +64,7 @@ def _search_generators(baskets: Baskets, patterns: Patterns) -> np.ndarray:
     if patterns.size > 1 and baskets.row_count > tidsets.get_max_rows(patterns):
         halves = np.array_split(np.arange(patterns.size), 2)
         return np.concatenate([_search_generators(baskets, patterns.take(half)) for half in halves])
-    bitsets = tidsets.build_item_bitsets(baskets, patterns)
+    bitsets = tidsets.build_item_bitsets(baskets, patterns.items)
     buffers = np.empty((_MAX_SEARCH_DEPTH + 3, len(bitsets.all_rows)), np.uint64)
     workspace = GeneratorWorkspace(bitsets.items, bitsets.all_rows, buffers[0], buffers[1], buffers[2:])
     keep = np.ones(len(patterns.items), bool)
@@ -74,7 +74,7 @@ def _search_generators(baskets: Baskets, patterns: Patterns) -> np.ndarray:
 
 def _find_counterexamples(patterns: Patterns, keep: np.ndarray, chunk: LabeledTransactions) -> np.ndarray:
     """Return, for each of `patterns.items`, the lowest id of a row that has the generator and lacks that item."""
-    bitsets, rows = tidsets.build_item_bitsets(chunk.baskets, patterns), np.full(len(keep), -1)
+    bitsets, rows = tidsets.build_item_bitsets(chunk.baskets, patterns.items), np.full(len(keep), -1)
     _find_first_rows(bitsets, patterns, patterns.select_items(keep), keep, np.empty_like(bitsets.all_rows), rows)
     return np.where(rows < 0, _NO_ROW, chunk.row_ids[rows])
 

@@ -8,9 +8,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from sievework.patterns.data.itemsets import Patterns
+from sievework.patterns.data.tidsets import get_max_rows
 from sievework.significance.discoveries import productivity
 from sievework.significance.discoveries.minimal_generators import find_generators
-from sievework.significance.engine.tidsets import get_max_rows
 from sievework.significance.permutation.labeled_transactions import TestedRows
 from sievework.significance.permutation.partitioning import split_by_size
 from sievework.significance.result import MultipleTestingResult

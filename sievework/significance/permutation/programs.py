@@ -6,12 +6,13 @@ from typing import NamedTuple
 import numpy as np
 
 from sievework.patterns.data.itemsets import Patterns
+from sievework.patterns.data.tidsets import get_max_rows
 from sievework.significance.engine.compiler import compile_programs
 from sievework.significance.engine.instructions import CountingProgram
 from sievework.significance.engine.interpreter import count_class_supports
-from sievework.significance.engine.tidsets import count_by_stratum
 from sievework.significance.permutation.labeled_transactions import LabeledTransactions
 from sievework.significance.permutation.partitioning import rank_items, split_by_size
+from sievework.significance.permutation.tidset_counts import count_itemsets
 
 _MAX_GROUP_BYTES = 1 << 26
 
@@ -32,10 +33,12 @@ def compile_family(
         byte_counts += 16 * stratum_count + 10 * np.sqrt(patterns.counts[indices]).astype(np.int64)
     for group in split_by_size(byte_counts, _MAX_GROUP_BYTES):
         group_patterns = patterns if len(group) == patterns.size else patterns.take(indices[group])
-        stratum_counts = count_by_stratum(data, group_patterns) if stratum_count > 1 else None
+        if stratum_count > 1:
+            labels = np.zeros(len(group), np.int32)
+            stratum_counts = count_itemsets(data, group_patterns, labels, get_max_rows(group_patterns)).counts
         for program in compile_programs(data.baskets, group_patterns, item_ranks):
             outputs = program.patterns
-            if stratum_counts is None:
+            if stratum_count == 1:
                 counts = count_class_supports(program, np.ones(data.baskets.row_count, bool))[:, None]
             else:
                 counts = stratum_counts[outputs]

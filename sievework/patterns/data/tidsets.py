@@ -5,10 +5,9 @@ from typing import NamedTuple
 import numpy as np
 
 from sievework.kernels.bits import count_trailing_zeros, popcount
-from sievework.kernels.intrinsics import int64, unsigned_range
+from sievework.kernels.intrinsics import int64
 from sievework.kernels.jit import njit, njit_no_refcount
 from sievework.patterns.data.itemsets import Baskets, Patterns, to_offsets
-from sievework.significance.permutation.labeled_transactions import LabeledTransactions
 
 _MAX_BITS = 1 << 30  # of all item bitsets together
 
@@ -27,22 +26,19 @@ def get_max_rows(patterns: Patterns) -> int:
 
 
 def build_item_bitsets(
-    baskets: Baskets, patterns: Patterns, strata: np.ndarray | None = None, stratum_count: int = 1
+    baskets: Baskets, item_ids: np.ndarray, strata: np.ndarray | None = None, stratum_count: int = 1
 ) -> ItemBitsets:
-    """Build the bitsets of the items in `patterns`. Without `strata`, row r is bit r."""
+    """Build the bitsets of `item_ids`, in ascending order of id. Without `strata`, row r is bit r."""
     sizes = np.array([baskets.row_count]) if strata is None else np.bincount(strata, minlength=stratum_count)
     word_offsets, positions = to_offsets(-(-sizes // 64)), np.arange(baskets.row_count)
     if strata is not None and stratum_count > 1:
         padding = np.repeat((64 * word_offsets - to_offsets(sizes))[:-1], sizes)
         positions[np.argsort(strata, kind="stable")] = positions + padding
     is_used = np.zeros(baskets.item_count, bool)
-    is_used[patterns.items] = True
+    is_used[item_ids] = True
     indices = np.where(is_used, np.cumsum(is_used) - 1, -1)
-    items, all_rows = (
-        np.zeros((np.count_nonzero(is_used), word_offsets[-1]), np.uint64),
-        np.zeros(word_offsets[-1], np.uint64),
-    )
-    bitsets = ItemBitsets(items, indices, all_rows, word_offsets, positions)
+    items = np.zeros((np.count_nonzero(is_used), word_offsets[-1]), np.uint64)
+    bitsets = ItemBitsets(items, indices, np.zeros(word_offsets[-1], np.uint64), word_offsets, positions)
     _set_bits(baskets, bitsets)
     return bitsets
 
@@ -54,15 +50,6 @@ def build_class_bitsets(bitsets: ItemBitsets, labels: np.ndarray, class_count: i
     return classes
 
 
-def count_by_stratum(data: LabeledTransactions, patterns: Patterns) -> np.ndarray:
-    """Count the rows that contain each pattern, with the shape (patterns, strata)."""
-    counts = np.zeros((patterns.size, data.margins.stratum_count), np.int64)
-    for chunk in data.iterate_chunks(get_max_rows(patterns)):
-        bitsets = build_item_bitsets(chunk.baskets, patterns, chunk.strata, data.margins.stratum_count)
-        _add_stratum_counts(bitsets, patterns, np.empty_like(bitsets.all_rows), counts)
-    return counts
-
-
 @njit_no_refcount
 def _set_bits(baskets: Baskets, bitsets: ItemBitsets) -> None:
     for row in range(len(bitsets.positions)):
@@ -72,17 +59,6 @@ def _set_bits(baskets: Baskets, bitsets: ItemBitsets) -> None:
             index = bitsets.indices[baskets.items[position]]
             if index >= 0:
                 bitsets.items[index, word] |= bit
-
-
-@njit_no_refcount
-def _add_stratum_counts(bitsets: ItemBitsets, patterns: Patterns, tidset: np.ndarray, counts: np.ndarray) -> None:
-    for pattern in range(len(counts)):
-        intersect_items(bitsets, patterns.items[patterns.offsets[pattern] : patterns.offsets[pattern + 1]], tidset)
-        for stratum in range(counts.shape[1]):
-            total = 0
-            for word in unsigned_range(bitsets.word_offsets[stratum], bitsets.word_offsets[stratum + 1]):
-                total += int64(popcount(tidset[word]))
-            counts[pattern, stratum] += total
 
 
 @njit_no_refcount
