@@ -2,14 +2,14 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
 from sievework.base_model import Model
-from sievework.execution.executor import Batches, Rows
+from sievework.execution.executor import Batches, Rows, collect_if_small, estimate_bytes
 
 ENCODED_SCHEMA = pa.schema(
     [
@@ -156,3 +156,12 @@ class Transactions:
     def independent(self) -> Transactions:
         """As `Dataset.independent`."""
         return self.unit_sample or self
+
+
+def collect_small_dataset[Data: (Dataset, Transactions)](data: Data) -> Data:
+    """`data`, with its rows in this process if they are small, so that passes over them start no Spark job."""
+    if isinstance(data, Transactions):
+        byte_count = estimate_bytes(data.row_count, 2, int(data.item_counts.sum()))
+    else:
+        byte_count = estimate_bytes(data.schema.row_count, len(data.schema.features) + 2)
+    return replace(data, rows=collect_if_small(data.rows, byte_count))

@@ -14,11 +14,10 @@ from sievework.complexity.passes import PassResults, run_passes
 from sievework.complexity.result import Complexity, MeasureValues, round_measures
 from sievework.complexity.sample import ComplexitySamples
 from sievework.complexity.study.eligibility import find_ineligible_datasets
-from sievework.dataset import Dataset
+from sievework.dataset import Dataset, collect_small_dataset
 from sievework.execution.executor import Executor
 from sievework.settings.complexity import ComplexitySettings
 from sievework.step_result import Presentation, StepResult
-from sievework.utils.small_dataset import collect_small_dataset
 
 if TYPE_CHECKING:
     from sievework.complexity.study.correlation import MeasureCorrelations

@@ -15,10 +15,9 @@ from sievework.complexity.sample import (
     quantize_points,
     select_by_priority,
 )
-from sievework.dataset import Dataset, to_encoded_batch
+from sievework.dataset import Dataset, collect_small_dataset, to_encoded_batch
 from sievework.execution.executor import Batches, collect_partitions
 from sievework.utils.hashing import hash_integers
-from sievework.utils.small_dataset import collect_small_dataset
 
 
 def sample_dependent_rows(dataset: Dataset, columns: DesignColumns, max_rows: int, seed: int) -> ComplexitySamples:

@@ -71,6 +71,11 @@ def is_local(rows: Rows) -> TypeIs[pa.Table]:
     return isinstance(rows, pa.Table)
 
 
+def estimate_bytes(row_count: int, column_count: int, item_count: int = 0) -> int:
+    """The size of rows with `column_count` 64-bit values each, and `item_count` item ids in total."""
+    return 8 * row_count * column_count + 4 * item_count
+
+
 def is_small(byte_count: float, max_bytes: float = SMALL_BYTES) -> bool:
     """Whether data of `byte_count` bytes is processed on the driver."""
     return byte_count <= max_bytes

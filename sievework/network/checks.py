@@ -2,12 +2,11 @@
 
 import math
 
-from sievework.dataset import Dataset
+from sievework.dataset import Dataset, collect_small_dataset
 from sievework.network.result import Network
 from sievework.network.verification import list_violated_constraints, recompute_score
 from sievework.settings.network import Arc, NetworkSettings, find_cycle
 from sievework.step_result import CheckResult, CheckResults
-from sievework.utils.small_dataset import collect_small_dataset
 
 
 def check_bayesian_network(bayesian_network: Network, dataset: Dataset, settings: NetworkSettings) -> CheckResults:

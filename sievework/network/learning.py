@@ -7,7 +7,7 @@ from sievework.network.bootstrap import estimate_arc_frequencies
 from sievework.network.graph.families import get_arcs, toggle_parents
 from sievework.network.result import Network
 from sievework.network.scoring.scores import MAX_CELLS
-from sievework.network.scoring.weighted_rows import LocalRows, estimate_bytes
+from sievework.network.scoring.weighted_rows import LocalRows, estimate_state_bytes
 from sievework.network.search.algorithms import run_search
 from sievework.network.search.base import SearchContext
 from sievework.network.variables import NetworkVariables
@@ -27,7 +27,7 @@ def search_and_fit(context: SearchContext, variables: NetworkVariables) -> Netwo
     frequencies = None
     if settings.bootstrap:
         rows = scorer.rows if isinstance(scorer.rows, LocalRows) else context.sample
-        if not is_small(estimate_bytes(len(rows.weights), variables), settings.broadcast_bytes):
+        if not is_small(estimate_state_bytes(len(rows.weights), variables), settings.broadcast_bytes):
             rows = context.sample
         if rows.row_count < scorer.rows.row_count:
             notes.append(f"Arc strengths are estimated from {rows.row_count:,} random rows, so they are biased low.")

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any
 
-from sievework.dataset import Dataset
+from sievework.dataset import Dataset, collect_small_dataset
 from sievework.execution.executor import Executor, Rows, count_rows
 from sievework.network.constraints import resolve_constraints
 from sievework.network.learning import search_and_fit
@@ -22,7 +22,6 @@ from sievework.network.superstructure import Superstructure, describe_rule, find
 from sievework.network.variables import NetworkVariables, select_variables
 from sievework.settings.network import NetworkSettings
 from sievework.step_result import Presentation, StepResult
-from sievework.utils.small_dataset import collect_small_dataset
 
 
 @dataclass(frozen=True)

@@ -4,8 +4,8 @@ from functools import partial
 
 import numpy as np
 
-from sievework.dataset import Transactions
-from sievework.execution.executor import Batches, collect_if_small, collect_partitions
+from sievework.dataset import Transactions, collect_small_dataset
+from sievework.execution.executor import Batches, collect_partitions, select_columns
 from sievework.patterns.data.itemsets import Patterns
 from sievework.patterns.steps import (
     AssociationRules,
@@ -86,7 +86,7 @@ def _check_sampled_counts(result: MinedPatterns, transactions: Transactions) -> 
 def _recount_patterns(transactions: Transactions, patterns: Patterns) -> np.ndarray:
     if not patterns.size:
         return np.zeros(0, np.int64)
-    rows = collect_if_small(transactions.rows, 4 * int(transactions.item_counts.sum()), columns=["items"])
+    rows = select_columns(collect_small_dataset(transactions).rows, ["items"])
     return np.sum(collect_partitions(rows, partial(_count_partition, patterns, len(transactions.item_names))), axis=0)
 
 

@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from sievework.dataset import Transactions
-from sievework.execution.executor import Executor, collect_if_small
+from sievework.execution.executor import Executor, collect_if_small, estimate_bytes
 from sievework.patterns.data.itemsets import Patterns
 from sievework.patterns.data.transaction_database import PatternQuery
 from sievework.patterns.index.maximal import select_maximal
@@ -24,7 +24,6 @@ from sievework.patterns.mining.driver import (
     to_pattern_rows,
 )
 from sievework.patterns.mining.local import build_options, build_query, find_item_ids
-from sievework.patterns.mining.shuffle import count_cells
 from sievework.patterns.mining.support_threshold import MinCountSelection, count_distinct_subsets
 from sievework.patterns.rules.association_rules import (
     RuleSet,
@@ -276,5 +275,6 @@ def generate_association_rules(
 
 def _count_support(transactions: TransactionSource, levels: list[np.ndarray]) -> list[np.ndarray]:
     item_count = len(transactions.item_names)
-    rows = collect_if_small(transactions.rows, 4 * count_cells(transactions), columns=["items"])
+    byte_count = estimate_bytes(transactions.row_count, 2, int(transactions.item_counts.sum()))
+    rows = collect_if_small(transactions.rows, byte_count, columns=["items"])
     return SupportCounter(rows, item_count, np.arange(item_count)).count_itemsets(levels)

@@ -9,8 +9,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from sievework.dataset import Transactions
-from sievework.execution.executor import Batches, collect_if_small
+from sievework.dataset import Transactions, collect_small_dataset
+from sievework.execution.executor import Batches
 from sievework.execution.reduction import reduce_partitions
 from sievework.settings.significance import SignificanceSettings
 from sievework.significance.permutation.labeled_transactions import get_strata
@@ -58,7 +58,7 @@ def check_significant_patterns(
         for row in discoveries
         for column in ("items", "shortest")
     ]
-    rows = collect_if_small(sample.rows, 12 * sample.row_count + 4 * sample.item_counts.sum())
+    rows = collect_small_dataset(sample).rows
     tables = reduce_partitions(rows, partial(_count_tables, queries, sample.stratum_count), operator.add)
     mismatches = [
         row["shortest"]

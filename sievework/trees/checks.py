@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING
 
 from sievework.dataset import Dataset
-from sievework.execution.executor import collect_if_small
+from sievework.execution.executor import collect_if_small, estimate_bytes
 from sievework.step_result import CheckResult, CheckResults
 from sievework.trees.folds.verification import find_fold_errors
 from sievework.trees.sentences import describe_selected_tree
@@ -24,7 +24,7 @@ def _check_folds(comparison: CriterionComparison, dataset: Dataset) -> CheckResu
     has_units = schema.sampling_unit != "row"
     columns = ["row", "unit"] if has_units else ["row"]
     clean_rows, fold_rows = (
-        collect_if_small(rows, 8 * len(names) * schema.row_count, columns=names)
+        collect_if_small(rows, estimate_bytes(schema.row_count, len(names)), columns=names)
         for rows, names in (
             (dataset.rows, columns),
             (comparison.fold_rows, [*columns, "fold"] if has_units else columns),

@@ -1,12 +1,11 @@
 """The step behind the asset `criterion_comparison`."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 from functools import partial
 
-from sievework.dataset import Dataset, Schema
+from sievework.dataset import Dataset, Schema, collect_small_dataset
 from sievework.errors import NotApplicable
-from sievework.execution.executor import Executor, collect_table, get_spark, is_small
+from sievework.execution.executor import Executor, get_spark
 from sievework.settings.trees import TreeSettings
 from sievework.trees.binning import CategoricalColumn
 from sievework.trees.cross_validation import CrossValidation, Engine
@@ -27,8 +26,7 @@ def compare_split_criteria(
     """Cross-validate gini and entropy trees. Local or small rows need no Spark unless the engine is `mllib`."""
     schema = dataset.schema
     _validate_schema(schema, settings.folds)
-    if is_small(8 * schema.row_count * len(schema.features)):
-        dataset = replace(dataset, rows=collect_table(dataset.rows))
+    dataset = collect_small_dataset(dataset)
     metric = select_metric(schema.class_counts, settings.folds) if settings.metric == "auto" else settings.metric
     folds, sample = cut_folds_and_sample(dataset, settings.folds, seed)
     validator = CrossValidation(dataset, folds, sample, settings, metric, _create_engine(dataset, settings, executor))

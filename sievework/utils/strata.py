@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from sievework.errors import InputError
+from sievework.utils.binning import find_point_masses, sort_numbers
 from sievework.utils.formatting import format_names
 
 # A wide bin of a numeric column leaves confounding inside it. Strata of m rows cost only 1/m of the information.
@@ -60,7 +61,7 @@ def build_stratification(get_column: ColumnGetter, row_count: int, is_numeric: d
         bin_count = max(int((budget / stratum_count) ** (1 / (len(columns) - index))), 2)
         edges = levels[column][1:]
         if is_numeric[column] and len(levels[column]) > bin_count:
-            edges = _compute_edges(values[column], levels[column], bin_count)
+            edges = _compute_edges(sort_numbers(values[column]), bin_count)
             bin_counts.append(len(edges) + 1)
         all_edges.append(np.append(edges, np.nan))
         keys, strata = np.unique(_extend_keys(strata, values[column], all_edges[-1]), return_inverse=True)
@@ -74,14 +75,12 @@ def build_stratification(get_column: ColumnGetter, row_count: int, is_numeric: d
     return Stratification(tuple(columns), tuple(all_edges), tuple(all_keys), min(bin_counts, default=None))
 
 
-def _compute_edges(values: np.ndarray, levels: np.ndarray, bin_count: int) -> np.ndarray:
-    """Quantiles of the rows that are not at a mode. A mode, a value that would fill a bin, gets a bin of its own."""
-    present = values[~np.isnan(values)]
-    level_indices = levels.searchsorted(present)
-    is_mode = np.bincount(level_indices) * bin_count >= len(present)
-    others = np.sort(present[~is_mode[level_indices]])
+def _compute_edges(sorted_values: np.ndarray, bin_count: int) -> np.ndarray:
+    """A bin for each point mass, and quantiles of the other rows."""
+    bounds = np.array(find_point_masses(sorted_values, bin_count), np.int64).ravel()
+    others = np.concatenate(np.split(sorted_values, bounds)[::2])
     quantiles = others[np.arange(1, bin_count) * len(others) // bin_count]
-    return np.union1d(quantiles, levels[1:][is_mode[1:] | is_mode[:-1]])
+    return np.union1d(quantiles, sorted_values[bounds[(bounds > 0) & (bounds < len(sorted_values))]])
 
 
 def _extend_keys(strata: np.ndarray, values: np.ndarray, edges: np.ndarray) -> np.ndarray:

@@ -121,7 +121,7 @@ def test_rules_are_tested_on_sampling_units_that_stay_on_spark(monkeypatch, tran
 
 
 def test_the_recount_check_gives_the_same_results_on_partitions(monkeypatch, transactions):
-    monkeypatch.setattr(checks, "collect_if_small", lambda rows, *_, **__: rows)
+    monkeypatch.setattr(checks, "collect_small_dataset", lambda data: data)
     local = naive.build_transactions(BASKETS)
     closed = steps.mine_closed_patterns(local, PatternSettings(min_count=4), Executor())
     patterns = closed.to_patterns()

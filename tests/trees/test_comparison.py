@@ -76,7 +76,7 @@ def test_distributed_rows_give_the_same_results(spark, monkeypatch, max_collecte
     label = label.clip(max=2)
     dataset = prepare_with_units(frame, label, np.arange(2_000) % 301) if has_units else prepare(frame, label)
     expected = steps.compare_split_criteria(dataset, TreeSettings(**OPTIONS), 7, Executor())
-    monkeypatch.setattr(steps, "is_small", lambda byte_count: False)
+    monkeypatch.setattr(steps, "collect_small_dataset", lambda dataset: dataset)
     monkeypatch.setattr(binned_rows, "MAX_COLLECTED_BYTES", max_collected_bytes)
     monkeypatch.setattr(learner, "MAX_COUNTS_PER_PASS", 3_000)
     rows = distribute_table(dataset.rows, spark)

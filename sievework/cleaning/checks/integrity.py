@@ -7,10 +7,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from sievework.cleaning.checks.gx_adapter import build_expectation, run_expectations
-from sievework.dataset import Dataset, Schema
+from sievework.dataset import Dataset, Schema, collect_small_dataset
 from sievework.execution.executor import Batches, Rows, collect_partitions
 from sievework.utils.formatting import quote_examples
-from sievework.utils.small_dataset import collect_small_dataset
 
 
 def find_integrity_problems(encoded_rows: Rows, schema: Schema, expected_row_count: int) -> dict[str, list[str]]:

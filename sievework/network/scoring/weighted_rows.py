@@ -97,14 +97,14 @@ def compute_fingerprint(rows: WeightedRows) -> str:
     return hashlib.sha256(rows.checksum.tobytes() + rows.arity.tobytes()).hexdigest()[:32]
 
 
-def estimate_bytes(row_count: int, variables: NetworkVariables) -> int:
+def estimate_state_bytes(row_count: int, variables: NetworkVariables) -> int:
     return row_count * (len(variables.names) * variables.state_dtype.itemsize + ROW_OVERHEAD_BYTES)
 
 
 def compute_distinct_rows(dataset: Dataset, variables: NetworkVariables, seed: int, max_bytes: float) -> Rows:
     """The rows in DISTINCT_SCHEMA. They are merged on the driver only if the unmerged rows fit in `max_bytes`."""
     rows = map_partitions(dataset.rows, partial(_encode_batches, dataset.schema, variables, seed), DISTINCT_SCHEMA)
-    if is_local(rows) or is_small(estimate_bytes(dataset.schema.row_count, variables), max_bytes):
+    if is_local(rows) or is_small(estimate_state_bytes(dataset.schema.row_count, variables), max_bytes):
         return _merge_duplicates(collect_table(rows))
     return to_spark_frame(rows).groupBy("states").sum("weight", "sampled").toDF(*DISTINCT_SCHEMA.names)
 
@@ -113,7 +113,7 @@ def load_weighted_rows(
     distinct: Rows, distinct_row_count: int, variables: NetworkVariables, max_bytes: float
 ) -> tuple[WeightedRows, LocalRows]:
     """All rows, on the driver if they fit in `max_bytes`, and their random sample (all, up to 2 * SAMPLE_ROWS)."""
-    distinct = collect_if_small(distinct, estimate_bytes(distinct_row_count, variables), max_bytes)
+    distinct = collect_if_small(distinct, estimate_state_bytes(distinct_row_count, variables), max_bytes)
     if is_local(distinct):
         rows, sample = to_local_rows(distinct, variables), to_local_rows(distinct, variables, "sampled")
         return rows, rows if sample.row_count == rows.row_count else sample
