@@ -7,13 +7,13 @@ import platformdirs
 
 from benchmarks.support.harness import DATA, Table, create_temporary_directory
 from sievework.cleaning.clean import clean_rows
+from sievework.complexity.measures.names import MEASURES
 from sievework.complexity.result import Complexity
 from sievework.complexity.steps import score_complexity
 from sievework.complexity.study.classifier_cache import get_classifier_scores
 from sievework.complexity.study.classifiers import CLASSIFIERS
 from sievework.complexity.study.correlation import PANEL, MeasureCorrelations, correlate_measures
 from sievework.complexity.verdict import VERDICTS
-from sievework.complexity.verification import MEASURES
 from sievework.reading.api import open_source
 from sievework.settings import Settings, Source
 

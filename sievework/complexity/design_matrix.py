@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sievework.dataset import Dataset, Feature, Schema, iterate_encoded_batches
+from sievework.dataset import Dataset, Feature, Schema, to_encoded_batch
 from sievework.execution.executor import Batches, collect_partitions
 from sievework.kernels.jit import njit, njit_inline
 
@@ -39,6 +39,12 @@ class DesignColumns(NamedTuple):
         return DesignColumns(*(field[indices] for field in self))
 
 
+class PointChunk(NamedTuple):
+    points: np.ndarray  # (rows, columns) of the design matrix
+    labels: np.ndarray
+    clusters: np.ndarray  # (rows, fields): the ids of a row's sampling units. Independent rows have no fields.
+
+
 def select_design_columns(dataset: Dataset, max_columns: int | None) -> tuple[DesignColumns, list[str]]:
     """Select at most `max_columns` unstandardised columns. Also return a note if any were omitted."""
     features = dataset.schema.features
@@ -67,14 +73,15 @@ def get_evenly_spaced_indices(count: int, total: int) -> np.ndarray:
     return np.arange(count) * total // count
 
 
-def iterate_point_chunks(
-    batches: Batches, columns: DesignColumns, feature_count: int
-) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-    """Yield rows of the design matrix (rows, columns) and their labels, in chunks."""
+def iterate_point_chunks(batches: Batches, columns: DesignColumns, feature_count: int) -> Iterator[PointChunk]:
     chunk_rows = max(MIN_CHUNK_ROWS, CHUNK_CELLS // columns.column_count)
-    for batch in iterate_encoded_batches(batches, feature_count):
-        for start in range(0, len(batch.label), chunk_rows):
-            yield _to_points(batch.values[start : start + chunk_rows], columns), batch.label[start : start + chunk_rows]
+    for batch in batches:
+        encoded = to_encoded_batch(batch, feature_count)
+        fields = [batch[name].to_numpy() for name in ("unit", "time_block") if name in batch.column_names]
+        clusters = np.array(fields, np.int64).reshape(len(fields), batch.num_rows).T
+        for start in range(0, batch.num_rows, chunk_rows):
+            rows = slice(start, start + chunk_rows)
+            yield PointChunk(_to_points(encoded.values[rows], columns), encoded.label[rows], clusters[rows])
 
 
 def _get_default_max_columns(schema: Schema) -> int:
@@ -93,7 +100,7 @@ def _describe_columns(index: int, feature: Feature) -> list[tuple[int, int, floa
 
 def _count_nonzero_cells(batches: Batches, columns: DesignColumns, feature_count: int) -> np.ndarray:
     chunks = iterate_point_chunks(batches, columns, feature_count)
-    return sum((np.count_nonzero(points, axis=0) for points, _ in chunks), np.zeros(columns.column_count))
+    return sum((np.count_nonzero(points, axis=0) for points, *_ in chunks), np.zeros(columns.column_count))
 
 
 @njit

@@ -24,7 +24,6 @@ from sievework.complexity.sample import (
     hash_points,
     select_candidates,
 )
-from sievework.complexity.unit_sampling import sample_dependent_rows
 from sievework.dataset import Dataset
 from sievework.errors import NotApplicable
 from sievework.execution.executor import Batches, Broadcast, broadcast_value, get_spark, get_worker_count
@@ -74,10 +73,7 @@ def run_passes(
     counts = np.array([merge_range_summaries(range_summaries) for range_summaries in summaries])
     run_counts, sorted_row_counts = counts.swapaxes(0, 1).reshape(2, len(metrics), -1, len(class_counts))
 
-    if dataset.unit_sample is None:
-        samples = fetch_samples(dataset.rows, candidates, quotas, columns, feature_count)
-    else:
-        samples = sample_dependent_rows(dataset, columns, settings.sample_rows, seed)
+    samples = fetch_samples(dataset.rows, candidates, quotas, columns, feature_count)
     return PassResults(moments, metrics, run_counts, sorted_row_counts, samples, notes + subspace_notes)
 
 
@@ -98,9 +94,9 @@ def _compute_sort_keys(
 ) -> Iterator[np.ndarray]:
     """Ordering 0 is by row hash, for sampling. The others are by distance, one for each metric and subspace."""
     chunks = []
-    for points, labels in iterate_point_chunks(batches, columns, feature_count):
+    for points, labels, clusters in iterate_point_chunks(batches, columns, feature_count):
         distances = (metric.compute_squared_distances(points).view(np.uint64) for metric in metrics.value.values())
-        chunks.append(pack_labels(np.vstack([hash_points(points, labels), *distances]), labels))
+        chunks.append(pack_labels(np.vstack([hash_points(points, labels, clusters), *distances]), labels))
         if len(chunks) * chunks[0].size >= KEYS_PER_BATCH:
             yield np.hstack(chunks)
             chunks = []

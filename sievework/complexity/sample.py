@@ -1,11 +1,12 @@
 """Stratified samples that depend on the rows' values, and not on their order, partitioning or units.
 
-A row is identified by a hash of its label and its standardised, quantized point. Sorting the hashes numbers the
-duplicates of each row, so that each duplicate is sampled independently.
+A row is identified by a hash of its label, its sampling unit and its standardised, quantized point. Sorting the hashes
+numbers the duplicates of each row, so that each duplicate is sampled independently.
 """
 
 from collections.abc import Sequence
 from functools import partial
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -14,7 +15,7 @@ from sievework.complexity.design_matrix import DesignColumns, iterate_point_chun
 from sievework.complexity.measures.run_counts import LABEL_MASK, pack_labels, unpack_labels
 from sievework.complexity.study.eligibility import FOLD_COUNT
 from sievework.execution.executor import Batches, Rows, collect_partitions
-from sievework.utils.hashing import hash_integers
+from sievework.utils.hashing import hash_integers, hash_rows
 
 QUANTIZATION_SCALE = 2.0**20  # steps per standard deviation; a step is much larger than rounding error
 SAMPLE_CELLS = 5_000_000
@@ -40,6 +41,9 @@ class StratifiedSample(NamedTuple):
     def averaged_labels(self) -> np.ndarray:
         """The labels that the overall overlap averages: the scorable ones, or all if fewer than two are."""
         return self.scorable_labels if len(self.scorable_labels) > 1 else np.unique(self.labels)
+
+    def take(self, rows: np.ndarray) -> StratifiedSample:
+        return StratifiedSample(self.points[rows], self.labels[rows])
 
     def average_by_class(self, values: np.ndarray) -> np.ndarray:
         return np.bincount(self.labels, values) / np.bincount(self.labels)
@@ -92,9 +96,8 @@ def select_by_priority(labels: np.ndarray, priorities: np.ndarray, class_quotas:
     return selected[np.argsort(hash_integers(priorities[selected], 0))]
 
 
-def hash_points(points: np.ndarray, labels: np.ndarray) -> np.ndarray:
-    multipliers = hash_integers(np.arange(points.shape[1]), 0) | np.uint64(1)
-    return pack_labels(hash_integers(quantize_points(points).view(np.uint64) @ multipliers, 0), labels)
+def hash_points(points: np.ndarray, labels: np.ndarray, clusters: np.ndarray) -> np.ndarray:
+    return pack_labels(hash_rows(np.hstack([quantize_points(points), clusters])), labels)
 
 
 def select_candidates(sorted_hashes: np.ndarray, rates: np.ndarray, seed: int) -> SampleCandidates:
@@ -108,36 +111,47 @@ def select_candidates(sorted_hashes: np.ndarray, rates: np.ndarray, seed: int) -
 def fetch_samples(
     rows: Rows, candidates: Sequence[SampleCandidates], quotas: np.ndarray, columns: DesignColumns, feature_count: int
 ) -> ComplexitySamples:
-    """Select both samples from the candidates, and look up their points in one pass over the independent `rows`."""
+    """Select both samples from the candidates, and look up their points in one pass over `rows`."""
     hashes, priorities = map(np.concatenate, zip(*candidates, strict=True))
     selections = [
         hashes[select_by_priority(unpack_labels(hashes), priorities, class_quotas)] for class_quotas in quotas
     ]
-    distinct_hashes = np.union1d(*selections)
-    points = np.empty((len(distinct_hashes), columns.column_count))
-    task = partial(_find_points, distinct_hashes=distinct_hashes, columns=columns, feature_count=feature_count)
-    for partition_matches in collect_partitions(rows, task):
-        for indices, quantized in partition_matches:
-            points[indices] = quantized / QUANTIZATION_SCALE
-    proportional, balanced = (
-        StratifiedSample(points[distinct_hashes.searchsorted(selected)], unpack_labels(selected))
-        for selected in selections
-    )
-    return ComplexitySamples(proportional, balanced, balanced, balanced.folds)
+    task = partial(_find_rows, distinct_hashes=np.union1d(*selections), columns=columns, feature_count=feature_count)
+    matches = chain.from_iterable(collect_partitions(rows, task))
+    hashes, points, clusters = map(np.concatenate, zip(*matches, strict=True))
+    order = np.argsort(hashes)
+    found = StratifiedSample(points / QUANTIZATION_SCALE, unpack_labels(hashes))
+    indices = [order[hashes.searchsorted(selected, sorter=order)] for selected in selections]
+    proportional, balanced = (found.take(_select_independent(rows, clusters, found.labels)) for rows in indices)
+    for_auc = found.take(indices[1])
+    units = clusters[indices[1], 0] if clusters.size else np.arange(len(indices[1]))
+    # The units are numbered by first occurrence, which is random, and stratified by the label of that row.
+    _, first_rows, unit_indices = np.unique(units, return_index=True, return_inverse=True)
+    order = np.argsort(first_rows)
+    unit_folds = assign_folds(for_auc.labels[first_rows[order]])[np.argsort(order)]
+    return ComplexitySamples(proportional, balanced, for_auc, unit_folds[unit_indices])
 
 
-def _find_points(
+def _select_independent(rows: np.ndarray, clusters: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    """Of `rows`, the first of each sampling unit, and the first of each class, so that every class has a score."""
+    selected = np.arange(len(rows))
+    for ids in clusters[rows].T:
+        selected = np.sort(selected[np.unique(ids[selected], return_index=True)[1]])
+    return rows[np.union1d(selected, np.unique(labels[rows], return_index=True)[1])]
+
+
+def _find_rows(
     batches: Batches, distinct_hashes: np.ndarray, columns: DesignColumns, feature_count: int
-) -> list[tuple[np.ndarray, np.ndarray]]:
-    """For each chunk, the indices into `distinct_hashes` of newly matched rows, and their quantized points."""
-    matches, is_pending = [], np.ones(len(distinct_hashes), bool)
-    for points, labels in iterate_point_chunks(batches, columns, feature_count):
-        hashes = hash_points(points, labels)
+) -> list[tuple[np.ndarray, ...]]:
+    """For each chunk, the hashes, quantized points and clusters of the rows that newly match `distinct_hashes`."""
+    matches: list[tuple[np.ndarray, ...]] = []
+    is_pending = np.ones(len(distinct_hashes), bool)
+    for points, labels, clusters in iterate_point_chunks(batches, columns, feature_count):
+        hashes = hash_points(points, labels, clusters)
         indices = distinct_hashes.searchsorted(hashes).clip(max=len(distinct_hashes) - 1)
-        row_indices = np.flatnonzero((distinct_hashes[indices] == hashes) & is_pending[indices])
-        if len(row_indices):
-            is_pending[indices[row_indices]] = False
-            matches.append((indices[row_indices], quantize_points(points[row_indices])))
+        rows = np.flatnonzero((distinct_hashes[indices] == hashes) & is_pending[indices])
+        is_pending[indices[rows]] = False
+        matches.append((hashes[rows], quantize_points(points[rows]), clusters[rows]))
     return matches
 
 

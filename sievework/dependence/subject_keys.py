@@ -2,8 +2,7 @@
 
 import math
 import re
-from collections.abc import Mapping
-from enum import Enum, auto
+from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -30,19 +29,31 @@ CATEGORY_WORD = re.compile(
 KEY_SHAPE = r"[A-Za-z]{1,12}[-_ #]?\d+|\d+(-\d+)+|0\d{3,}|[0-9A-Fa-f-]{8,}|[^@\s]+@[^@\s]+"
 TOKEN_SHAPE = r"[A-Za-z0-9_-]{5,}"
 
-MIN_SUBJECTS, MIN_KEYS = 5, 20  # distinct values of a column with a subject's name, and of any other key
+MIN_SUBJECTS = 5  # distinct values of a column with a subject's name
+MIN_KEYS = 20  # of any other key
 MIN_REPEATED_PAIRS = 5
-MIN_PARTNERS = 0.1  # other rows with the same key, averaged over the rows
+MIN_MEAN_MATCH_COUNT = 0.1  # other rows with the same key, averaged over the rows
 MIN_Z_SCORE = 4
-MIN_LABEL_CORRELATION, MIN_FEATURE_CORRELATION = 0.1, 0.3
+MIN_LABEL_CORRELATION = 0.1
+MIN_FEATURE_CORRELATION = 0.3
 MAX_ADJACENT_CORRELATION = 0.4
 SUBJECT_NAME_WEIGHT = 1.5
 
 
-class KeyEvidence(Enum):
-    SUBJECT_NAME = auto()  # sufficient by itself
-    NAME_OR_SHAPE = auto()  # needs rows with the same key to be correlated
-    INTEGER_SHAPE = auto()  # also needs adjacent keys to be uncorrelated, unlike the values of a measurement
+class KeyRule(NamedTuple):
+    name: str
+    matches: Callable[[str, pa.Array], bool]  # of the normalized column name and the distinct values
+    needs_correlation: bool = True  # of the rows with one key
+    may_be_measurement: bool = False  # then adjacent keys must also be uncorrelated
+
+
+KEY_RULES = (
+    KeyRule("subject name", lambda words, _: bool(SUBJECT_NAME.fullmatch(words)), needs_correlation=False),
+    KeyRule("identifier name", lambda words, _: is_identifier_name(words) or bool(ENTITY_NAME.fullmatch(words))),
+    KeyRule("dense range", lambda _, distinct: _is_dense_range(distinct), may_be_measurement=True),
+    KeyRule("long number", lambda _, distinct: _is_long_number(distinct), may_be_measurement=True),
+    KeyRule("code", lambda _, distinct: _is_code(distinct)),
+)
 
 
 class KeyGroups(NamedTuple):
@@ -62,7 +73,15 @@ def get_min_key_count(name: str) -> float:
     words = normalize_name(name)
     if SUBJECT_NAME.fullmatch(words):
         return MIN_SUBJECTS
-    return math.inf if _is_category_name(words) else MIN_KEYS
+    is_category = any(word in QUANTITIES or CATEGORY_WORD.fullmatch(word) for word in words.split())
+    return math.inf if is_category else MIN_KEYS
+
+
+def match_key_rule(name: str, distinct: pa.Array) -> KeyRule | None:
+    """The first rule by which the column `name`, with these `distinct` values, is named or shaped like a key."""
+    if len(distinct) < get_min_key_count(name):
+        return None
+    return next((rule for rule in KEY_RULES if rule.matches(normalize_name(name), distinct)), None)
 
 
 def find_subject_key(columns: Mapping[str, pa.Array], series: SampleSeries) -> str | None:
@@ -70,58 +89,51 @@ def find_subject_key(columns: Mapping[str, pa.Array], series: SampleSeries) -> s
     sampled_fraction = len(series.sample.row) / series.schema.row_count
     design_effects = {}
     for name, keys in columns.items():
-        if (evidence := _classify_column(name, distinct := keys.drop_null().unique())) is None:
+        if (rule := match_key_rule(name, distinct := keys.drop_null().unique())) is None:
             continue
         indices = pc.index_in(keys, distinct.sort())
         present = indices.drop_null().to_numpy().astype(np.intp)
         groups = KeyGroups(indices.is_valid().to_numpy(zero_copy_only=False), present, np.bincount(present))
-        partner_count = 2 * groups.pair_count / len(keys) / sampled_fraction
-        if groups.pair_count < MIN_REPEATED_PAIRS or partner_count < MIN_PARTNERS:
+        match_count = 2 * groups.pair_count / len(keys) / sampled_fraction
+        if groups.pair_count < MIN_REPEATED_PAIRS or match_count < MIN_MEAN_MATCH_COUNT:
             continue
-        correlation = _measure_clustering(name, groups, evidence, series)
-        if evidence is KeyEvidence.SUBJECT_NAME:
-            design_effects[name] = SUBJECT_NAME_WEIGHT * (1 + partner_count * correlation)
-        elif correlation:
-            design_effects[name] = 1 + partner_count * correlation
+        correlation = _measure_clustering(name, groups, rule.may_be_measurement, series)
+        if correlation or not rule.needs_correlation:
+            weight = 1 if rule.needs_correlation else SUBJECT_NAME_WEIGHT
+            design_effects[name] = weight * (1 + match_count * correlation)
     return max(design_effects, key=design_effects.__getitem__, default=None)
 
 
-def _classify_column(name: str, distinct: pa.Array) -> KeyEvidence | None:
-    if len(distinct) < get_min_key_count(name):
-        return None
-    words = normalize_name(name)
-    if SUBJECT_NAME.fullmatch(words):
-        return KeyEvidence.SUBJECT_NAME
-    if is_identifier_name(name) or ENTITY_NAME.fullmatch(words):
-        return KeyEvidence.NAME_OR_SHAPE
-    if pa.types.is_integer(distinct.type):
-        return KeyEvidence.INTEGER_SHAPE if _has_integer_key_shape(distinct.to_numpy()) else None
-    return KeyEvidence.NAME_OR_SHAPE if _has_string_key_shape(distinct.cast(pa.string())[:1000]) else None
+def _is_dense_range(distinct: pa.Array) -> bool:
+    """Integers that fill most of a range from a start such as 1 or 1001."""
+    if not pa.types.is_integer(distinct.type):
+        return False
+    minimum, maximum = pc.min_max(distinct).as_py().values()
+    return bool(len(distinct) >= 0.8 * (maximum - minimum + 1) and minimum >= 0 and minimum % 100 <= 1)
 
 
-def _is_category_name(words: str) -> bool:
-    return any(word in QUANTITIES or CATEGORY_WORD.fullmatch(word) for word in words.split())
+def _is_long_number(distinct: pa.Array) -> bool:
+    """Integers of one width, five digits or more, that are not rounded."""
+    if not pa.types.is_integer(distinct.type):
+        return False
+    numbers = distinct.to_numpy()
+    is_one_width = len(str(numbers.min())) == len(str(numbers.max()))
+    return bool(numbers.min() >= 10_000 and is_one_width and np.mean(numbers % 10 == 0) < 0.5)
 
 
-def _has_integer_key_shape(distinct: np.ndarray) -> bool:
-    """A dense range from a start such as 1 or 1001, or numbers of five or more digits that are not rounded."""
-    minimum, maximum = int(distinct.min()), int(distinct.max())
-    if len(distinct) >= 0.8 * (maximum - minimum + 1) and minimum >= 0 and minimum % 100 <= 1:
-        return True
-    return minimum >= 10_000 and len(str(minimum)) == len(str(maximum)) and bool(np.mean(distinct % 10 == 0) < 0.5)
-
-
-def _has_string_key_shape(distinct: pa.Array) -> bool:
+def _is_code(distinct: pa.Array) -> bool:
     """A prefix with a serial number, a hexadecimal hash, an email address, or tokens of one length with digits."""
-    if match_pattern(distinct, KEY_SHAPE).mean() >= 0.95:
+    if pa.types.is_integer(distinct.type):
+        return False
+    strings = distinct.cast(pa.string())[:1000]
+    if match_pattern(strings, KEY_SHAPE).mean() >= 0.95:
         return True
-    is_token = match_pattern(distinct, TOKEN_SHAPE).all() and len(pc.utf8_length(distinct).unique()) == 1
-    return bool(is_token and match_pattern(distinct, r".*\d.*").mean() >= 0.5)
+    is_token = match_pattern(strings, TOKEN_SHAPE).all() and len(pc.utf8_length(strings).unique()) == 1
+    return bool(is_token and match_pattern(strings, r".*\d.*").mean() >= 0.5)
 
 
-def _measure_clustering(name: str, groups: KeyGroups, evidence: KeyEvidence, series: SampleSeries) -> float:
+def _measure_clustering(name: str, groups: KeyGroups, is_ordered: bool, series: SampleSeries) -> float:
     """The label's intraclass correlation, or a lower weight if only the features cluster, or 0."""
-    is_ordered = evidence is KeyEvidence.INTEGER_SHAPE
     label_correlation = max((_correlate_within(y, groups, is_ordered) for y in series.label_series), default=0)
     if label_correlation >= MIN_LABEL_CORRELATION:
         return label_correlation

@@ -5,6 +5,7 @@ from functools import cached_property, partial
 from typing import Final
 
 import numpy as np
+from scipy.special import entr
 
 from sievework.base_model import Model
 from sievework.cleaning.encoding.features import OTHER
@@ -93,7 +94,7 @@ def _select_features(dataset: Dataset, columns: list[int], settings: NetworkSett
     partition_tables = collect_partitions(dataset.rows, partial(_count_by_class, schema))
     tables = [np.sum(feature_tables, axis=0) for feature_tables in zip(*partition_tables, strict=True)]
     constrained = {name for arc in settings.required + settings.forbidden for name in arc}
-    score_feature = _compute_entropy if schema.label is None else score_association
+    score_feature = score_association if schema.label is not None else lambda counts: entr(counts / counts.sum()).sum()
     ranked = sorted(
         columns, key=lambda column: (schema.features[column].name not in constrained, -score_feature(tables[column]))
     )
@@ -109,8 +110,3 @@ def _count_by_class(schema: Schema, batches: Batches) -> list[np.ndarray]:
         for table, states in zip(tables, schema.to_states(batch.values).T, strict=True):
             table += count_by_state_and_class(states, label, *table.shape)
     return tables
-
-
-def _compute_entropy(counts: np.ndarray) -> float:
-    probabilities = counts[counts > 0] / counts.sum()
-    return float(-(probabilities * np.log(probabilities)).sum())

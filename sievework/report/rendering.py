@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import jinja2
 from markupsafe import Markup
 
-from sievework.complexity.verification import MEASURES
+from sievework.complexity.measures.names import MEASURES
 from sievework.report import filters, table_views
 from sievework.report.table_views import ViewColumn, view_all
 from sievework.utils.formatting import format_count, format_percent

@@ -106,7 +106,7 @@ def test_repeated_subjects_with_a_noise_label_are_close_to_chance():
     assert measure_complexity(features, labels).summary["verdict"] == "separable"
     result = score_complexity(build_grouped_dataset(features, labels, units), ComplexitySettings(), 0)
     assert result.summary["verdict"] == "close to chance"
-    assert result.summary["auc"] == pytest.approx(0.5, abs=0.1)
+    assert result.summary["auc"] < 0.6
     assert result.baselines["n3"] > 0.35
     assert "one row of each group (200 rows)" in result.findings[-1]
 

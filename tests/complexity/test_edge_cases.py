@@ -8,7 +8,7 @@ import pytest
 from sievework.complexity import verdict
 from sievework.complexity.api import measure_complexity
 from sievework.complexity.charts import compute_class_fractions, draw_sorted_labels
-from sievework.complexity.verification import find_out_of_range_scores
+from sievework.complexity.checks import find_out_of_range_scores
 from sievework.errors import InputError
 from tests.complexity import naive
 

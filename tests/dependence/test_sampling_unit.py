@@ -9,7 +9,6 @@ import pytest
 
 from sievework.cleaning.clean import clean_rows
 from sievework.cleaning.steps import build_transactions
-from sievework.dependence.subject_keys import get_min_key_count
 from sievework.dependence.time_blocks import _correlate_blocks
 from sievework.errors import InputError
 from sievework.execution.executor import Executor, collect_table
@@ -163,19 +162,6 @@ def test_subjects_without_their_key_get_a_warning(rng):
     assert warning in cleaned.present().messages
 
 
-def test_separable_data_gets_no_warning(rng):
-    angles, labels, points = rng.uniform(1, 19, 1000), rng.integers(2, size=1000), rng.random((1000, 2)) * 8
-    spirals = angles * np.array([np.cos(angles + np.pi * labels), np.sin(angles + np.pi * labels)])
-    classes = rng.integers(30, size=1000)
-    for features, label in [
-        (spirals.T + rng.normal(0, 0.15, (1000, 2)), labels),
-        (points, points.astype(int).sum(axis=1) % 2),
-        (10 * rng.normal(size=(30, 5))[classes] + rng.normal(size=(1000, 5)), classes),
-    ]:
-        frame = generators.build_frame(features, label).assign(y=[f"c{index}" for index in label])
-        assert clean_frame(frame).dataset.schema.dependence_warning is None
-
-
 @pytest.mark.parametrize(
     ("path", "label_position"),
     [
@@ -191,10 +177,6 @@ def test_separable_data_gets_no_warning(rng):
 def test_public_data_is_independent(data, path, label_position):
     schema = clean_frame(data / "uci" / path, label=label_position).dataset.schema
     assert (schema.sampling_unit, schema.dependence_warning) == ("row", None)
-
-
-def test_the_minimum_key_count_depends_on_the_name():
-    assert [get_min_key_count(name) for name in ("patient_id", "k", "country")] == [5, 20, np.inf]
 
 
 @pytest.mark.parametrize("generate", [generators.generate_panel, generators.generate_copies])

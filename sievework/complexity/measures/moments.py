@@ -68,7 +68,7 @@ def _sum_partition(batches: Batches, columns: DesignColumns, schema: Schema, pil
     for batch in batches:
         in_pilot = is_sampled(batch["row"].to_numpy(), 0, pilot_fraction)
         pilot.append(batch.select(ENCODED_SCHEMA.names).filter(in_pilot).cast(ENCODED_SCHEMA))
-        for points, labels in iterate_point_chunks(iter([batch]), columns, len(schema.features)):
+        for points, labels, _ in iterate_point_chunks(iter([batch]), columns, len(schema.features)):
             _add_sums(points, labels, by_class, cubes)
             products += points.T @ points
     return _PartitionSums(by_class, products, cubes, pilot)

@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from sievework.complexity.measures.names import MEASURES
 from sievework.complexity.study.correlation import PANEL, MeasureCorrelations
-from sievework.complexity.verification import MEASURES
 from sievework.utils.plotting import create_chart
 
 METRIC_NAMES = {"g_mean": "G-mean", "kappa": "Kappa", "auc": "AUC", "mcc": "MCC"}

@@ -9,8 +9,8 @@ import numpy as np
 import pandas as pd
 from scipy.stats import pearsonr
 
+from sievework.complexity.measures.names import MEASURES
 from sievework.complexity.study.classifiers import CLASSIFIERS, METRICS, ClassifierScores
-from sievework.complexity.verification import MEASURES
 
 PANEL = "panel"  # the mean of the classifiers' scores
 MIN_RELIABLE_DATASETS = 20
