@@ -4,6 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from sievework.errors import InputError
+from sievework.version import __version__ as __version__
 
 if TYPE_CHECKING:
     from sievework.analysis.api import analyze
@@ -14,7 +15,6 @@ if TYPE_CHECKING:
     from sievework.significance.api import find_significant
     from sievework.trees.api import compare_criteria
 
-__version__ = "0.3.0"
 
 __all__ = [
     "InputError",

@@ -7,9 +7,10 @@ from pathlib import Path
 from assets.support.options import DATASETS
 from pipelines import removal
 from pipelines.cli import console
-from pipelines.cli.runner import open_instance, run_dataset, run_studies
+from pipelines.cli.runner import run_dataset, run_studies
 from pipelines.definitions import create_io_manager
 from pipelines.deployment import Deployment
+from pipelines.instance import open_instance
 from pipelines.status import get_status
 from resources.catalog.registry import Catalog, DatasetRequest
 from resources.failures import RunFailedError

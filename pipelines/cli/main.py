@@ -163,7 +163,7 @@ def ui(deployment: Deployment, port: int) -> None:
     """Serve the Dagster UI and the reports on 127.0.0.1, with the daemon for sensors, schedules and backfills."""
     from pipelines.ui.server import serve_ui
 
-    serve_ui(deployment, port)
+    serve_ui(deployment, port, console.echo)
 
 
 @register_command

@@ -5,7 +5,7 @@ import os
 import signal
 import socket
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
@@ -18,10 +18,9 @@ from dagster_webserver.webserver import DagsterWebserver
 from starlette.applications import Starlette
 from starlette.routing import Mount
 
-from pipelines.cli import console
-from pipelines.cli.runner import open_instance
 from pipelines.definitions import create_io_manager
 from pipelines.deployment import Deployment
+from pipelines.instance import open_instance
 from pipelines.ui.results_app import create_results_app
 from pipelines.ui.sync_status import StatusWorkspace
 from resources.storage.metadata import RESULTS_URL
@@ -33,15 +32,15 @@ _HEALTH_CHECK_SECONDS = 30
 _SHUTDOWN_TIMEOUT_SECONDS = 3
 
 
-def serve_ui(deployment: Deployment, port: int) -> None:
+def serve_ui(deployment: Deployment, port: int, echo: Callable[[str], None]) -> None:
     """Serve until SIGINT or SIGTERM."""
     try:
         listener = socket.create_server((HOST, port))
     except OSError as error:
         raise InputError(f"Port {port} cannot be used ({error.strerror}). Choose another with --port.") from None
     home = deployment.home
-    console.echo(f"Dagster is starting at http://{HOST}:{port} for {home.root}. Ctrl-C stops it.")
-    console.echo(f"The reports are at http://{HOST}:{port}{RESULTS_URL}/")
+    echo(f"Dagster is starting at http://{HOST}:{port} for {home.root}. Ctrl-C stops it.")
+    echo(f"The reports are at http://{HOST}:{port}{RESULTS_URL}/")
     os.environ.update(SIEVEWORK_HOME=str(home.root), DAGSTER_HOME=str(deployment.get_instance_directory()))
     os.chdir(home.dagster)  # a .env file in the working directory would override DAGSTER_HOME
     for number in (signal.SIGINT, signal.SIGTERM):  # a script's background job starts with SIGINT ignored

@@ -4,8 +4,10 @@ import textwrap
 
 import numpy as np
 
+from sievework.complexity.measures.distances import DistanceMetric
 from sievework.complexity.measures.run_counts import find_tie_blocks
-from sievework.complexity.result import Complexity
+from sievework.complexity.measures.sample import StratifiedSample
+from sievework.dataset import Schema
 from sievework.utils.plotting import PALETTE, create_chart
 
 SLICE_COUNT = 50
@@ -13,8 +15,9 @@ MAX_NAMED_CLASSES = 7
 SAMPLE_TIE_TOLERANCE = 1e-5  # relative; larger than DMOI's because the sample is quantized
 
 
-def draw_sorted_labels(complexity: Complexity) -> str:
-    schema, sample, metrics = complexity.schema, complexity.samples.proportional, complexity.metrics
+def draw_sorted_labels(
+    schema: Schema, sample: StratifiedSample, metrics: dict[str, DistanceMetric], scores: dict[str, float]
+) -> str:
     named_labels = np.sort(np.argsort(np.negative(schema.class_counts), kind="stable")[:MAX_NAMED_CLASSES])
     class_masks = sample.labels == named_labels[:, None]
     names = [textwrap.fill(schema.classes[label], 22, max_lines=2, placeholder="…") for label in named_labels]
@@ -39,7 +42,7 @@ def draw_sorted_labels(complexity: Complexity) -> str:
                 for top, bottom, colour in zip(steps, [0, *steps], colours, strict=False)
             ]
             axes.set(xlim=(0, 100), ylim=(0, 100), yticks=(0, 50, 100), ylabel="% of rows")
-            axes.set_title(f"{name.title()}: DMOI {complexity.scores[f'dmoi_global_{name}']:.2f}", loc="left", y=1)
+            axes.set_title(f"{name.title()}: DMOI {scores[f'dmoi_global_{name}']:.2f}", loc="left", y=1)
         is_sampled = len(sample.labels) < schema.row_count
         panels[-1].set_xlabel(f"{'Sampled rows' if is_sampled else 'Rows'} by distance from the centre (percentile)")
         chart.figure.legend(bands, names, loc="lower center", ncols=column_count)

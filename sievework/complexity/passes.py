@@ -16,7 +16,7 @@ from sievework.complexity.measures.distances import DistanceMetric, create_eucli
 from sievework.complexity.measures.distributed_sort import compute_range_bounds, sort_ranges
 from sievework.complexity.measures.moments import Moments, compute_moments
 from sievework.complexity.measures.run_counts import merge_range_summaries, pack_labels, summarize_range
-from sievework.complexity.sample import (
+from sievework.complexity.measures.sample import (
     ComplexitySamples,
     compute_candidate_rates,
     compute_quotas,

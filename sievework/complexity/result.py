@@ -12,7 +12,7 @@ from sievework.complexity.design_matrix import DesignColumns
 from sievework.complexity.measures.auc import AucEstimate, estimate_auc
 from sievework.complexity.measures.baselines import compute_sample_baselines
 from sievework.complexity.measures.distances import DistanceMetric
-from sievework.complexity.sample import ComplexitySamples
+from sievework.complexity.measures.sample import ComplexitySamples
 from sievework.complexity.verdict import VERDICTS, OverlapVerdict, choose_verdict
 from sievework.dataset import Schema
 from sievework.step_result import Presentation, StepResult
@@ -103,7 +103,9 @@ class Complexity(StepResult):
             tables={"complexity_scores": pa.table(self.table.to_dict("list"))},
             summary=self.summary | self.baselines,
             messages=self.findings,
-            charts={"sorted_labels": draw_sorted_labels(self)},
+            charts={
+                "sorted_labels": draw_sorted_labels(self.schema, self.samples.proportional, self.metrics, self.scores)
+            },
         )
 
     @cached_property

@@ -10,9 +10,9 @@ import pyarrow as pa
 
 from sievework.complexity.measures.baselines import compute_moment_baselines
 from sievework.complexity.measures.overlap import measure_overlap
+from sievework.complexity.measures.sample import ComplexitySamples
 from sievework.complexity.passes import PassResults, run_passes
 from sievework.complexity.result import Complexity, MeasureValues, round_measures
-from sievework.complexity.sample import ComplexitySamples
 from sievework.complexity.study.eligibility import find_ineligible_datasets
 from sievework.dataset import Dataset, collect_small_dataset
 from sievework.execution.executor import Executor

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.special import stdtrit
 
 from sievework.complexity.measures.auc import AucEstimate
-from sievework.complexity.sample import StratifiedSample
+from sievework.complexity.measures.sample import StratifiedSample
 
 VERDICTS = ("separable", "little overlap", "moderate overlap", "heavy overlap", "close to chance")
 CHANCE_LEVEL = len(VERDICTS) - 1

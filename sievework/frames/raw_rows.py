@@ -24,8 +24,8 @@ from sievework.execution.executor import (
 from sievework.frames.conversion import is_spark_frame, to_arrow_array, validate_unique_names
 from sievework.frames.labels import align_labels, find_label_column, is_column_name, split_label
 from sievework.reading.api import open_source
-from sievework.reading.formats.base import BLOCK_FIELDS, validate_column_count
 from sievework.reading.io.locations import to_absolute_source
+from sievework.reading.records import BLOCK_FIELDS, validate_column_count
 from sievework.reading.schema import (
     RAW_SCHEMA,
     REJECTED_SCHEMA,

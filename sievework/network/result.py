@@ -12,6 +12,7 @@ import pyarrow as pa
 from sievework.network.graph.equivalence import find_compelled_arcs, find_markov_blanket
 from sievework.network.graph.families import count_parents, get_arcs, get_parents
 from sievework.network.output.exports import to_bif, to_dot
+from sievework.network.output.messages import list_messages
 from sievework.network.output.signs import compute_sign, describe_sign
 from sievework.network.search.base import SearchStep
 from sievework.network.variables import NetworkVariables
@@ -120,9 +121,7 @@ class Network(StepResult):
 
     @property
     def findings(self) -> tuple[str, ...]:
-        from sievework.network.output.messages import list_messages
-
-        return list_messages(self)
+        return list_messages(self.summary, self.arcs, self.variables.label)
 
     def query(self, variable: Any, evidence: Mapping[Any, Any] | pd.Series | None = None) -> pd.Series:
         """The distribution of `variable` given `evidence`, by exact inference on the tables in `probabilities`.
@@ -176,7 +175,7 @@ class Network(StepResult):
     def present(self) -> Presentation:
         from sievework.network.output.charts import draw_convergence, draw_network
 
-        drawing = draw_network(self)
+        drawing = draw_network(self.summary, self.arcs, self.variables.label)
         return Presentation(
             tables={
                 "bayesian_network": self._build_arc_table(),
@@ -186,7 +185,8 @@ class Network(StepResult):
             },
             summary=self.summary,
             messages=self.findings,
-            charts=({"network": drawing.svg} if drawing else {}) | {"network_convergence": draw_convergence(self)},
+            charts=({"network": drawing.svg} if drawing else {})
+            | {"network_convergence": draw_convergence(self.summary, self.steps)},
             files={"network.bif": self.to_bif().encode(), "network.dot": self.to_dot().encode()},
             metadata={"arc_count": len(self.arcs)},
             report_context={"label_x_fraction": drawing.label_x_fraction if drawing else None},

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from sievework.patterns.mining.support_threshold import EXPLICIT_REASON, MinCountSelection, compute_count_floor
+from sievework.patterns.lcm.support_threshold import EXPLICIT_REASON, MinCountSelection, compute_count_floor
 from sievework.patterns.rules.association_rules import RuleSet
 from sievework.patterns.rules.headlines import Headline
 from sievework.settings.patterns import RuleSettings

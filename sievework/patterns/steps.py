@@ -13,6 +13,7 @@ from sievework.patterns.data.itemsets import Patterns
 from sievework.patterns.data.transaction_database import PatternQuery
 from sievework.patterns.index.maximal import select_maximal
 from sievework.patterns.index.representatives import assign_representatives
+from sievework.patterns.lcm.support_threshold import MinCountSelection, count_distinct_subsets
 from sievework.patterns.messages import describe_headline, describe_patterns, describe_rule_scope, describe_rule_tests
 from sievework.patterns.mining.driver import (
     MiningResult,
@@ -24,7 +25,6 @@ from sievework.patterns.mining.driver import (
     to_pattern_rows,
 )
 from sievework.patterns.mining.local import build_options, build_query, find_item_ids
-from sievework.patterns.mining.support_threshold import MinCountSelection, count_distinct_subsets
 from sievework.patterns.rules.association_rules import (
     RuleSet,
     add_missing_subsets,

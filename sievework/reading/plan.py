@@ -6,13 +6,13 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from sievework.errors import InputError
-from sievework.reading.formats.base import FileDescription
 from sievework.reading.formats.detection import apply_metadata, describe_files
 from sievework.reading.formats.long_format import LongFormat
 from sievework.reading.io.files import InputFile
 from sievework.reading.io.staging import StagedFile, Stager
 from sievework.reading.metadata.label_column import build_missing_label_error, find_column, find_label_column
 from sievework.reading.options import ReadOptions
+from sievework.reading.records import FileDescription
 from sievework.reading.schema import SourceColumn, SourceLayout
 from sievework.utils.formatting import format_names
 from sievework.utils.unique_names import deduplicate_names

@@ -5,10 +5,10 @@ from functools import cache
 from importlib.metadata import version
 from typing import Any
 
-from sievework import __version__
 from sievework.report.snapshot import FORMAT
 from sievework.stages import ASSET_STAGES, STAGES, STUDY_STAGES, get_section, get_step
 from sievework.step_record import StepRecord
+from sievework.version import __version__
 
 
 def build_summary(records: Mapping[str, StepRecord], provenance: Mapping[str, Any]) -> dict[str, Any]:

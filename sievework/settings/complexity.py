@@ -4,6 +4,8 @@ from pydantic import Field
 
 from sievework.base_model import Model
 
+FOLD_COUNT = 5
+
 
 class ComplexitySettings(Model):
     sample_rows: int = Field(

@@ -6,7 +6,7 @@ from sievework.dataset import Transactions
 from sievework.execution.executor import Executor
 from sievework.patterns.data.itemsets import Patterns
 from sievework.patterns.index.representatives import assign_representatives
-from sievework.patterns.mining.support_threshold import compute_count_floor
+from sievework.patterns.lcm.support_threshold import compute_count_floor
 from sievework.patterns.steps import mine_closed_patterns
 from sievework.settings.patterns import PatternSettings
 

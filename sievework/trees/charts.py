@@ -8,7 +8,6 @@ import pyarrow as pa
 from matplotlib.axes import Axes
 from matplotlib.ticker import EngFormatter, MaxNLocator, NullLocator, PercentFormatter
 
-from sievework.trees.results import CriterionComparison
 from sievework.trees.scores import CRITERIA, NO_DIFFERENCE
 from sievework.trees.sentences import get_metric_keys
 from sievework.utils.plotting import PALETTE, create_chart
@@ -21,11 +20,10 @@ MAX_PLOTTED_FEATURES = 10
 MAX_NAME_LENGTH = 24
 
 
-def draw_comparison_charts(result: CriterionComparison) -> dict[str, str]:
-    tables = result.tables
-    charts = {"tree_depth_curve": _draw_accuracy_curve(tables["criterion_differences"], "depth", result.summary)}
+def draw_comparison_charts(tables: Mapping[str, pa.Table], summary: Mapping[str, Any]) -> dict[str, str]:
+    charts = {"tree_depth_curve": _draw_accuracy_curve(tables["criterion_differences"], "depth", summary)}
     if len(tables["criterion_by_size"]) > 1:
-        charts["tree_size_curve"] = _draw_accuracy_curve(tables["criterion_by_size"], "rows", result.summary)
+        charts["tree_size_curve"] = _draw_accuracy_curve(tables["criterion_by_size"], "rows", summary)
     if len(tables["tree_importances"]):
         charts["tree_importances"] = _draw_importances(tables["tree_importances"])
     return charts

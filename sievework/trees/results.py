@@ -14,9 +14,9 @@ from sievework.errors import InputError
 from sievework.execution.executor import Rows, collect_table
 from sievework.settings.trees import TreeSettings
 from sievework.step_result import Presentation, StepResult
+from sievework.trees import sentences
 from sievework.trees.scores import CRITERIA, NO_DIFFERENCE, FoldScores, Metric, get_criterion_verdict
 from sievework.trees.selected_tree import SelectedTree
-from sievework.trees.sentences import generate_sentences
 from sievework.utils.atomic_directory import replace_directory
 
 if TYPE_CHECKING:
@@ -152,7 +152,13 @@ class CriterionComparison(StepResult):
 
     @property
     def findings(self) -> tuple[str, ...]:
-        return (*generate_sentences(self), *self.notes)
+        return (
+            *sentences.describe_difference(self.summary, self.dependence_warning),
+            sentences.describe_performance(self.summary, self.tables["tree_importances"]["feature"].to_pylist()),
+            sentences.describe_classes(self.confusion, self.recall, self.selected_tree.classes),
+            *sentences.describe_validation(self.summary, self.sampling_unit, self.unit_count),
+            *self.notes,
+        )
 
     def present(self) -> Presentation:
         from sievework.trees.charts import draw_comparison_charts
@@ -164,7 +170,7 @@ class CriterionComparison(StepResult):
             tables={**self.tables, "criterion_timing": timing, "criterion_folds": self.fold_rows},
             summary=self.summary,
             messages=self.findings,
-            charts=draw_comparison_charts(self),
+            charts=draw_comparison_charts(self.tables, self.summary),
             files={f"tree_model/{path}": content for path, content in serialize_model(self.selected_tree).items()},
             metadata={
                 **{f"seconds to grow a {criterion} tree": round(seconds[criterion], 3) for criterion in CRITERIA},

@@ -1,15 +1,12 @@
 """The sentences that describe a comparison."""
 
-from collections.abc import Iterator, Mapping
-from typing import TYPE_CHECKING, Any
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
 
 import numpy as np
 
 from sievework.trees.scores import CRITERIA, NO_DIFFERENCE, Metric
 from sievework.utils.formatting import format_count, format_percent
-
-if TYPE_CHECKING:
-    from sievework.trees.results import CriterionComparison
 
 MAX_LISTED_CLASSES = 4
 _HELD_OUT_UNITS = {"group": "whole groups", "time_block": "contiguous runs of time blocks"}
@@ -20,9 +17,9 @@ def get_metric_keys(metric: Metric) -> dict[str, str]:
     return {criterion: criterion if metric == "accuracy" else f"{criterion}_{metric}" for criterion in CRITERIA}
 
 
-def generate_sentences(comparison: CriterionComparison) -> Iterator[str]:
-    summary, metric_name = comparison.summary, comparison.metric.replace("_", " ")
-    gini, entropy = (summary[key] for key in get_metric_keys(comparison.metric).values())
+def describe_difference(summary: Mapping[str, Any], dependence_warning: str | None) -> Iterator[str]:
+    metric_name = summary["metric"].replace("_", " ")
+    gini, entropy = (summary[key] for key in get_metric_keys(summary["metric"]).values())
     answer = (
         "No difference was found between gini and entropy"
         if summary["verdict"] == NO_DIFFERENCE
@@ -33,10 +30,10 @@ def generate_sentences(comparison: CriterionComparison) -> Iterator[str]:
         f"{entropy:.1%} for entropy."
     )
     difference = f"Entropy minus gini is {100 * summary['difference']:+.3g} points"
-    if comparison.dependence_warning:
+    if dependence_warning:
         yield (
             f"{difference}. The scores may be optimistic, and the p-value and interval do not hold, so no difference "
-            f"and no advantage over the baseline is claimed. {comparison.dependence_warning}"
+            f"and no advantage over the baseline is claimed. {dependence_warning}"
         )
     else:
         low, high = (100 * bound for bound in summary["interval"])
@@ -44,21 +41,25 @@ def generate_sentences(comparison: CriterionComparison) -> Iterator[str]:
             f"{difference} ({100 * (1 - summary['alpha']):g}% interval {low:+.3g} to {high:+.3g}, "
             f"p = {summary['p_value']:.2g}, {summary['folds']} folds)."
         )
-    top_features = ", ".join(comparison.tables["tree_importances"]["feature"].to_pylist()[:3])
+
+
+def describe_performance(summary: Mapping[str, Any], ranked_features: Sequence[str]) -> str:
     if not summary["beats_majority"]:
-        yield f"{describe_selected_tree(summary)} The tree is not significantly better."
-    else:
-        yield describe_selected_tree(summary) + (top_features and f" Its most important features are {top_features}.")
-    yield _describe_classes(comparison)
-    if comparison.metric == "balanced_accuracy":
+        return f"{describe_selected_tree(summary)} The tree is not significantly better."
+    top_features = ", ".join(ranked_features[:3])
+    return describe_selected_tree(summary) + (top_features and f" Its most important features are {top_features}.")
+
+
+def describe_validation(summary: Mapping[str, Any], sampling_unit: str, unit_count: int) -> Iterator[str]:
+    if summary["metric"] == "balanced_accuracy":
         yield (
             "The trees were trained with class weights and compared by balanced accuracy, the mean recall of the "
             f"classes. The selected tree's accuracy is {summary['chosen_accuracy']:.1%}, and the baseline's "
             f"{summary['majority_accuracy']:.1%}. Set trees.metric=accuracy for unweighted trees."
         )
-    if units := _HELD_OUT_UNITS.get(comparison.sampling_unit):
+    if units := _HELD_OUT_UNITS.get(sampling_unit):
         yield (
-            f"The folds hold out {units}, and the tests count {comparison.unit_count:,} sampling units rather than "
+            f"The folds hold out {units}, and the tests count {unit_count:,} sampling units rather than "
             f"{summary['rows']:,} rows."
         )
 
@@ -72,9 +73,8 @@ def describe_selected_tree(summary: Mapping[str, Any]) -> str:
     )
 
 
-def _describe_classes(comparison: CriterionComparison) -> str:
+def describe_classes(confusion: np.ndarray, recall: np.ndarray, classes: Sequence[str]) -> str:
     """The lowest recalls, and the largest error in the confusion matrix."""
-    confusion, recall, classes = comparison.confusion, comparison.recall, comparison.selected_tree.classes
     lowest = np.argsort(recall, kind="stable")[:MAX_LISTED_CLASSES]
     recalls = ", ".join(f"{format_percent(recall[index])} for {classes[index]}" for index in lowest)
     sentence = f"Its {'recall is' if len(lowest) == len(classes) else 'lowest recalls are'} {recalls}."

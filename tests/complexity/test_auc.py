@@ -9,7 +9,7 @@ from sklearn.metrics import roc_auc_score
 from sievework.cleaning.api import prepare
 from sievework.complexity.api import measure_complexity
 from sievework.complexity.measures.auc import AucEstimate, _compute_auc
-from sievework.complexity.sample import StratifiedSample
+from sievework.complexity.measures.sample import StratifiedSample
 from sievework.complexity.steps import score_complexity
 from sievework.complexity.verdict import choose_verdict
 from sievework.dataset import Dataset

@@ -7,7 +7,7 @@ import pytest
 
 from sievework.complexity import verdict
 from sievework.complexity.api import measure_complexity
-from sievework.complexity.charts import compute_class_fractions, draw_sorted_labels
+from sievework.complexity.charts import compute_class_fractions
 from sievework.complexity.checks import find_out_of_range_scores
 from sievework.errors import InputError
 from tests.complexity import naive
@@ -96,7 +96,7 @@ def test_local_budget_limits_the_subspaces():
 
 def test_the_chart_shows_class_names_as_text():
     names = ["<b>&", "_under", "$x$", "类别"]
-    svg = draw_sorted_labels(measure_complexity(NOISE[:, :2], names * 15))
+    svg = measure_complexity(NOISE[:, :2], names * 15).present().charts["sorted_labels"]
     assert set(names) <= set(ElementTree.fromstring(svg).itertext())
 
 

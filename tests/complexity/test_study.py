@@ -9,7 +9,7 @@ from sklearn.model_selection import PredefinedSplit, cross_val_predict
 from sklearn.naive_bayes import GaussianNB
 
 from sievework.complexity.api import measure_complexity
-from sievework.complexity.sample import StratifiedSample
+from sievework.complexity.measures.sample import StratifiedSample
 from sievework.complexity.study.charts import draw_study_charts
 from sievework.complexity.study.classifier_cache import get_classifier_scores
 from sievework.complexity.study.classifiers import score_classifiers

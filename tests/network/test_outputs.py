@@ -66,16 +66,24 @@ def test_dot_holds_the_users_names_and_the_equivalence_class(escaped_network):
     assert 'label="<b>&amp;amp;</b>"' in escaped_network.to_dot()
 
 
+def draw_learned_network(network):
+    return draw_network(network.summary, network.arcs, network.variables.label)
+
+
 def test_charts_show_names_as_text(escaped_network):
-    svg = draw_network(escaped_network).svg
+    svg = draw_learned_network(escaped_network).svg
     assert {'say "hi"', "<b>&amp;</b>", "年龄", "=$x$\\"} <= set(list_svg_texts(svg))
-    assert svg == draw_network(escaped_network)[0]
-    assert "BIC with prior: gap to the final network" in list_svg_texts(draw_convergence(escaped_network))
+    assert svg == draw_learned_network(escaped_network)[0]
+    assert "BIC with prior: gap to the final network" in list_svg_texts(
+        draw_convergence(escaped_network.summary, escaped_network.steps)
+    )
 
 
 def test_a_large_network_is_drawn_around_its_label():
     chain = pd.DataFrame(np.cumsum(np.random.default_rng(0).random((600, 80)) < 0.1, axis=1) % 2).add_prefix("x")
-    svg, caption, label_x_fraction = draw_network(learn_network(chain, chain.pop("x40"), algorithm="hill_climb"))
+    svg, caption, label_x_fraction = draw_learned_network(
+        learn_network(chain, chain.pop("x40"), algorithm="hill_climb")
+    )
     assert caption[0] == "Only the 30 variables nearest to x40 are drawn, of 80."
     root = ElementTree.fromstring(svg)
     (label,) = (element for element in root.iter() if element.text == "x40")
@@ -102,6 +110,6 @@ def test_no_two_boxes_overlap_and_every_arc_runs_down(seed):
 def test_a_drawing_with_omitted_arcs_shows_every_variable(frame, monkeypatch):
     monkeypatch.setattr("sievework.network.output.charts.MAX_DRAWN_ARCS", 13)
     network = learn_network(frame, score="aic")
-    svg, caption, _ = draw_network(network)
+    svg, caption, _ = draw_learned_network(network)
     assert f"Only the 13 main arcs of {len(network.arcs)} are drawn." in caption
     assert set(network.table.parent) | set(network.table.child) <= set(list_svg_texts(svg))

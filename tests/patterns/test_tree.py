@@ -9,7 +9,7 @@ from sievework.patterns.data.encoding import encode_baskets
 from sievework.patterns.data.transaction_database import PatternQuery
 from sievework.patterns.index import representatives
 from sievework.patterns.index.cfp_tree import build_tree
-from sievework.patterns.mining.support_threshold import count_distinct_subsets
+from sievework.patterns.lcm.support_threshold import count_distinct_subsets
 from sievework.patterns.steps import mine_closed_patterns
 from sievework.settings.patterns import PatternSettings
 from tests.patterns import naive

@@ -1,8 +1,8 @@
 import dagster as dg
 import pytest
 
-from pipelines.cli.runner import open_instance
 from pipelines.deployment import Deployment
+from pipelines.instance import open_instance
 from pipelines.sensors import new_data
 from tests.support.cli import invoke_cli
 from tests.support.pipeline import get_tick_arguments, write_table

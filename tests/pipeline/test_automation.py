@@ -10,8 +10,8 @@ from filelock import FileLock
 
 from assets.support.options import DATASETS
 from pipelines.cli.backfill import BackfillResult, _run_in_workers
-from pipelines.cli.runner import open_instance
 from pipelines.definitions import build_definitions
+from pipelines.instance import open_instance
 from pipelines.sensors import dead_runs
 from resources.catalog.registry import Catalog
 from resources.catalog.resource import HOME_TAG

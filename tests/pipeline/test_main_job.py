@@ -11,9 +11,9 @@ import pytest
 
 import sievework
 from assets.publishing import publish_outputs
-from pipelines.cli.runner import open_instance
 from pipelines.definitions import build_definitions, create_io_manager
 from pipelines.deployment import Deployment
+from pipelines.instance import open_instance
 from pipelines.sensors import unpublished_runs
 from resources.catalog.registry import Catalog
 from resources.failures import BAD_INPUT, explain_failures

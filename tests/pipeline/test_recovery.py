@@ -9,8 +9,8 @@ from pathlib import Path
 
 from assets.support.options import DATASETS
 from pipelines import status
-from pipelines.cli.runner import open_instance
 from pipelines.definitions import build_definitions
+from pipelines.instance import open_instance
 from resources import sources
 from resources.storage import file_manifest
 from sievework.reading import api

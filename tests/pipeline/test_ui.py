@@ -8,8 +8,8 @@ import dagster as dg
 import pytest
 from playwright.sync_api import expect
 
-from pipelines.cli.runner import open_instance
 from pipelines.deployment import Deployment
+from pipelines.instance import open_instance
 from sievework.report.snapshot import read_summary
 from tests.support.pipeline import (
     find_free_port,

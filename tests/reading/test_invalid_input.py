@@ -9,8 +9,7 @@ import openpyxl
 import pytest
 
 from sievework.errors import InputError
-from sievework.reading.delimited import line_reader
-from sievework.reading.io import archives
+from sievework.reading.io import archives, line_reader
 from sievework.settings.reading import ReadingSettings
 from tests.reading.helpers import TABLE_BYTES, VARIANTS, build_nested_zip, build_tar, build_zip
 

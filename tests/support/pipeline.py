@@ -13,8 +13,8 @@ import numpy as np
 import pandas as pd
 
 import sievework
-from pipelines.cli.runner import open_instance
 from pipelines.definitions import build_definitions
+from pipelines.instance import open_instance
 from tests.support.cli import invoke_cli
 
 SIEVEWORK = str(Path(sys.executable).with_name("sievework"))

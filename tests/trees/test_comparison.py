@@ -93,7 +93,7 @@ def test_subsamples_grow_to_the_full_comparison():
     assert curve["rows"].tolist() == pytest.approx([50, 100, 200], rel=0.3)
     assert curve["entropy"].iloc[-1] == result.summary["entropy"]
     assert result.summary["gain_per_doubling"] == pytest.approx(np.diff(curve["difference"]).mean())
-    assert "Training rows" in draw_comparison_charts(result)["tree_size_curve"]
+    assert "Training rows" in draw_comparison_charts(result.tables, result.summary)["tree_size_curve"]
     assert "were skipped" in result.notes[0]
 
 
@@ -150,7 +150,7 @@ def test_imbalanced_classes_are_weighted_and_compared_by_balanced_accuracy(data)
 def test_a_tree_without_a_split_still_has_a_rule_and_a_model(spark, tmp_path):
     result = compare_criteria({"x": [0, 1] * 20}, ["a"] * 36 + ["b"] * 4, depth=30, folds=2)
     assert (result.rules["class"].tolist(), len(result.importances)) == (["a"], 0)
-    assert list(draw_comparison_charts(result)) == ["tree_depth_curve"]
+    assert list(draw_comparison_charts(result.tables, result.summary)) == ["tree_depth_curve"]
     result.save_model(tmp_path / "model")
     assert PipelineModel.load(str(tmp_path / "model")).transform(spark.range(1)).first()["predicted_class"] == "a"
 

@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from sievework.complexity.measures.relevance import compute_relevance
-from sievework.complexity.sample import StratifiedSample
-from sievework.complexity.study.eligibility import FOLD_COUNT
+from sievework.complexity.measures.sample import StratifiedSample
+from sievework.settings.complexity import FOLD_COUNT
 
 MAX_CLASSES = 10
 MAX_COLUMNS = 48

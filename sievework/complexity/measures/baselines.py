@@ -4,7 +4,7 @@ import numpy as np
 
 from sievework.complexity.measures.distances import factor_squared_distances, iterate_row_chunks
 from sievework.complexity.measures.moments import Moments
-from sievework.complexity.sample import StratifiedSample
+from sievework.complexity.measures.sample import StratifiedSample
 from sievework.kernels.jit import njit
 
 RADIUS_FACTOR = 1 - 1e-4  # the sample is quantized, and a row on a ball's boundary must stay outside it

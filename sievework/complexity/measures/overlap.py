@@ -5,7 +5,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from sievework.complexity.measures.distances import factor_squared_distances, iterate_row_chunks
 from sievework.complexity.measures.relevance import compute_relevance
-from sievework.complexity.sample import StratifiedSample
+from sievework.complexity.measures.sample import StratifiedSample
 
 MIN_GROUP_ROWS = 25  # the smaller side is split into groups of at least this size
 MAX_SMALLER_SIDE_GROUPS, MAX_LARGER_SIDE_GROUPS = 4, 8

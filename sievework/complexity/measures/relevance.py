@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from sievework.complexity.sample import StratifiedSample
-from sievework.complexity.study.eligibility import FOLD_COUNT
+from sievework.complexity.measures.sample import StratifiedSample
+from sievework.settings.complexity import FOLD_COUNT
 from sievework.utils.binning import compute_quantile_edges
 
 BIN_COUNT = 8

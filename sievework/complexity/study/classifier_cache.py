@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 import sklearn
 
-from sievework.complexity.sample import StratifiedSample
+from sievework.complexity.measures.sample import StratifiedSample
 from sievework.complexity.study.classifiers import ClassifierScores, score_classifiers
 from sievework.execution.executor import run_tasks
 from sievework.utils.storage_path import StoragePath

@@ -9,8 +9,8 @@ from sklearn.neighbors import KNeighborsClassifier
 from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeClassifier
 
-from sievework.complexity.sample import StratifiedSample
-from sievework.complexity.study.eligibility import FOLD_COUNT
+from sievework.complexity.measures.sample import StratifiedSample
+from sievework.settings.complexity import FOLD_COUNT
 
 CLASSIFIERS = ("knn", "svm", "naive_bayes", "tree")
 METRICS = ("g_mean", "kappa", "auc", "mcc")

@@ -3,8 +3,8 @@
 from collections.abc import Mapping, Sequence
 
 from sievework.errors import NotApplicable
+from sievework.settings.complexity import FOLD_COUNT
 
-FOLD_COUNT = 5
 MAX_CLASSES = 100  # the SVM fits a model for each pair
 MIN_DATASETS = 3
 

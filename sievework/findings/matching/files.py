@@ -18,10 +18,10 @@ from sievework.findings.matching.matcher import FindingMatcher, fold_spelling
 from sievework.reading.api import Reader, open_source
 from sievework.reading.io.locations import to_absolute_source
 from sievework.reading.options import ReadOptions
-from sievework.report.export import write_csv
 from sievework.settings import Source
 from sievework.settings.reading import ReadingSettings
 from sievework.utils.storage_path import StoragePath
+from sievework.utils.table_writers import write_csv
 from sievework.utils.unique_names import deduplicate_names
 
 _MIN_KNOWN_LABEL_SHARE = 0.9

@@ -2,6 +2,7 @@
 
 import textwrap
 import unicodedata
+from collections.abc import Sequence
 from itertools import groupby, pairwise
 from typing import Any, NamedTuple
 
@@ -13,7 +14,7 @@ from matplotlib.path import Path
 from matplotlib.ticker import MaxNLocator, StrMethodFormatter
 
 from sievework.network.output.layout import GraphLayout, lay_out_graph
-from sievework.network.result import Network
+from sievework.network.search.base import SearchStep
 from sievework.utils.plotting import PALETTE, create_chart
 
 MAX_DRAWN_VARIABLES = 60
@@ -34,11 +35,11 @@ class NetworkDrawing(NamedTuple):
     label_x_fraction: float | None  # the label's horizontal position, as a fraction of the width, if it is drawn
 
 
-def draw_network(network: Network) -> NetworkDrawing | None:
+def draw_network(summary: dict[str, Any], arcs: list[dict[str, Any]], label: str | None) -> NetworkDrawing | None:
     """None if the network has no arcs."""
-    if not network.arcs:
+    if not arcs:
         return None
-    arcs, caption = _select_drawn_arcs(network)
+    arcs, caption = _select_drawn_arcs(arcs, label, summary["variables"])
     names = list(dict.fromkeys(arc[end] for arc in arcs for end in ("parent", "child")))
     index, texts = {name: position for position, name in enumerate(names)}, [_wrap_name(name) for name in names]
     sizes = np.array([_measure_box(text) for text in texts])
@@ -48,12 +49,12 @@ def draw_network(network: Network) -> NetworkDrawing | None:
     footer = [line for sentence in caption for line in textwrap.wrap(sentence, CAPTION_LINE_LENGTH)]
     height = layout.height + 0.15 * len(footer) + 0.1
 
-    label, left = network.variables.label, (layout.width - width) / 2
+    left = (layout.width - width) / 2
     label_x_fraction = float((layout.centres[index[label]][0] - left) / width) if label in index else None
     x_limits = left, left + width
     if label_x_fraction is not None and label_x_fraction > 0.5:  # a narrow screen shows the left side first
         label_x_fraction, x_limits = 1 - label_x_fraction, x_limits[::-1]
-    fills = {} if label is None else dict.fromkeys(network.markov_blanket(label), BLANKET_FILL) | {label: LABEL_FILL}
+    fills = {} if label is None else dict.fromkeys(summary["markov_blanket"], BLANKET_FILL) | {label: LABEL_FILL}
     with create_chart(width, height) as chart:
         chart.figure.set_layout_engine(None)
         axes = chart.figure.add_axes((0, 0, 1, 1), xlim=x_limits, ylim=(height, 0))
@@ -73,8 +74,9 @@ def draw_network(network: Network) -> NetworkDrawing | None:
     return NetworkDrawing(chart.svg, caption, label_x_fraction)
 
 
-def _select_drawn_arcs(network: Network) -> tuple[list[dict[str, Any]], list[str]]:
-    arcs, label, variable_count = network.arcs, network.variables.label, len(network.families)
+def _select_drawn_arcs(
+    arcs: list[dict[str, Any]], label: str | None, variable_count: int
+) -> tuple[list[dict[str, Any]], list[str]]:
     connected = {arc[end] for arc in arcs for end in ("parent", "child")}
     sentences = []
     if len(connected) > MAX_DRAWN_VARIABLES:
@@ -182,24 +184,24 @@ def _estimate_width(character: str) -> float:
     return 1.65 if unicodedata.east_asian_width(character) in "WF" else 1.15 if character.isupper() else 0.95
 
 
-def draw_convergence(network: Network) -> str:
+def draw_convergence(summary: dict[str, Any], search_steps: Sequence[SearchStep]) -> str:
     """Plot the gap to the final objective, on a logarithmic scale so that late improvements are visible."""
-    gap = np.maximum(network.steps[-1].score - np.array([step.score for step in network.steps]), 0)
+    gap = np.maximum(search_steps[-1].score - np.array([step.score for step in search_steps]), 0)
     with create_chart(5.2, 3.0) as chart:
         chart.figure.set_layout_engine(None)  # fixed margins, because automatic layout draws the chart twice
         axes, start = chart.figure.add_axes((0.2, 0.16, 0.77, 0.81)), 1
-        for phase, run in groupby(step.phase.rstrip("0123456789 ") for step in network.steps[1:]):
+        for phase, run in groupby(step.phase.rstrip("0123456789 ") for step in search_steps[1:]):
             steps = np.arange(start - 1, start + len(list(run)))
             axes.plot(steps, gap[steps], label=phase, marker=".", markevery=[-1])
             start = steps[-1] + 1
         axes.plot(0, gap[0], ".", color=PALETTE[6])
         axes.set_yscale("symlog", linthresh=1, linscale=0.5)
-        objective = network.settings.score.upper() + (" with prior" if network.arc_cost else "")
+        objective = summary["score"].upper() + (" with prior" if summary["arc_cost"] else "")
         axes.set(xlabel="Search step", ylabel=f"{objective}: gap to the final network")
         axes.minorticks_off()
         axes.set_ylim(-0.3, 2 * gap[0] + 2)
         axes.yaxis.set_major_formatter(StrMethodFormatter("{x:,.0f}"))
         axes.xaxis.set_major_locator(MaxNLocator(6, integer=True))
-        if len(network.steps) > 1:
+        if len(search_steps) > 1:
             axes.legend(loc="upper right")
     return chart.svg

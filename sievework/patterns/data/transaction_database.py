@@ -7,7 +7,6 @@ import numpy as np
 from sievework.patterns.data.encoding import count_ids
 from sievework.patterns.data.itemsets import Baskets
 from sievework.patterns.data.reduced_transactions import ReducedTransactions, rank_rows
-from sievework.patterns.lcm.expansion import LengthLimits
 
 UNLIMITED = 2**31 - 1
 
@@ -23,10 +22,6 @@ class PatternQuery(NamedTuple):
     def has_intermediate_nodes(self) -> bool:
         """Whether the search visits nodes that it does not output."""
         return self.kind == "maximal" or self.min_length > 1
-
-    @property
-    def lengths(self) -> LengthLimits:
-        return LengthLimits(len(self.required), self.min_length, self.max_length, self.kind == "frequent")
 
 
 class ItemRanking(NamedTuple):

@@ -15,7 +15,7 @@ from sievework.patterns.data.reduced_transactions import ReducedTransactions
 from sievework.patterns.data.transaction_database import ItemRanking, PatternQuery, TransactionDatabase
 from sievework.patterns.lcm import occurrence_lists
 from sievework.patterns.lcm.bitset_blocks import HEADER, load_tidsets, plan_block
-from sievework.patterns.lcm.expansion import NodeChunk, PatternPath, count_patterns, expand_chunk
+from sievework.patterns.lcm.expansion import LengthLimits, NodeChunk, PatternPath, count_patterns, expand_chunk
 from sievework.patterns.lcm.nodes import KINDS, MAXIMAL, NODE, NodeBuffer, SearchConstraints
 from sievework.patterns.lcm.occurrence_lists import OccurrenceFrame, search_occurrence_lists
 from sievework.patterns.lcm.vertical_bitsets import HEADROOM, BitsetStack, push_bitset_frame, search_bitsets
@@ -52,12 +52,16 @@ class SearchResult(NamedTuple):
         """One of `part_count` consecutive, similar-sized ranges of the patterns. Other nodes only maintain the path."""
         chunks, offset, pattern_count = [], 0, 0
         for chunk in self.chunks:
-            pattern_counts = count_patterns(chunk.nodes, self.query.lengths, self.pattern_count)[0]
+            pattern_counts = count_patterns(chunk.nodes, get_length_limits(self.query), self.pattern_count)[0]
             offsets, nodes = offset + to_offsets(pattern_counts), chunk.nodes.copy()
             nodes["is_output"] &= offsets[:-1] * part_count // self.pattern_count == part
             chunks.append(chunk._replace(nodes=nodes))
             offset, pattern_count = offsets[-1], pattern_count + int(pattern_counts[nodes["is_output"]].sum())
         return SearchResult(self.ranking, self.query, chunks, pattern_count)
+
+
+def get_length_limits(query: PatternQuery) -> LengthLimits:
+    return LengthLimits(len(query.required), query.min_length, query.max_length, query.kind == "frequent")
 
 
 def plan_tasks(database: TransactionDatabase, task_count: int) -> list[MiningTask]:
@@ -79,7 +83,7 @@ def mine_task(database: TransactionDatabase, task: MiningTask | None = None) -> 
 
 def expand_chunks(ranking: ItemRanking, query: PatternQuery, chunks: Iterable[NodeChunk]) -> Iterator[Patterns]:
     path = PatternPath.from_required(np.array(query.required), len(ranking.counts) + len(query.required))
-    return (expand_chunk(chunk, ranking.item_of_rank, query.lengths, path) for chunk in chunks)
+    return (expand_chunk(chunk, ranking.item_of_rank, get_length_limits(query), path) for chunk in chunks)
 
 
 def _should_use_bitsets(rows: ReducedTransactions, item_count: int) -> bool:

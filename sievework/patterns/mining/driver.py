@@ -24,9 +24,9 @@ from sievework.patterns.data.encoding import EncodedBaskets
 from sievework.patterns.data.itemsets import PATTERN_SCHEMA, Baskets, Patterns
 from sievework.patterns.data.transaction_database import TransactionDatabase, build_database
 from sievework.patterns.lcm.search import MiningTask, SearchResult, mine_task, plan_tasks
+from sievework.patterns.lcm.support_threshold import MinCountSelection, MiningOptions
 from sievework.patterns.mining.local import search_baskets
 from sievework.patterns.mining.shuffle import count_cells, search_by_shuffle
-from sievework.patterns.mining.support_threshold import MinCountSelection, MiningOptions
 from sievework.patterns.rules.apriori import run_apriori
 
 # Library calls pass their baskets as they are, without a conversion to Arrow and back.

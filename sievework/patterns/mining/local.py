@@ -11,10 +11,10 @@ from sievework.execution.executor import Broadcast, broadcast_value, get_worker_
 from sievework.patterns.data.encoding import format_item_names
 from sievework.patterns.data.itemsets import Baskets
 from sievework.patterns.data.transaction_database import UNLIMITED, PatternQuery, TransactionDatabase, build_database
+from sievework.patterns.lcm import support_threshold
 from sievework.patterns.lcm.expansion import NodeChunk
 from sievework.patterns.lcm.search import MiningTask, SearchResult, plan_tasks
-from sievework.patterns.mining import support_threshold
-from sievework.patterns.mining.support_threshold import EXPLICIT_REASON, MinCountSelection, MiningOptions
+from sievework.patterns.lcm.support_threshold import EXPLICIT_REASON, MinCountSelection, MiningOptions
 from sievework.settings.patterns import PatternSettings
 
 if TYPE_CHECKING:

@@ -28,19 +28,19 @@ from sievework.execution.executor import (
 from sievework.patterns.data.encoding import EncodedBaskets
 from sievework.patterns.data.itemsets import PATTERN_SCHEMA, Baskets
 from sievework.patterns.data.transaction_database import ItemRanking, PatternQuery, TransactionDatabase, filter_baskets
+from sievework.patterns.lcm import support_threshold
 from sievework.patterns.lcm.search import MiningTask, expand_chunks
-from sievework.patterns.mining import support_threshold
+from sievework.patterns.lcm.support_threshold import (
+    EXPLICIT_REASON,
+    MinCountSelection,
+    MiningOptions,
+    SparseHistogram,
+)
 from sievework.patterns.mining.projection import (
     PROJECTION_SCHEMA,
     plan_projections,
     project_for_tasks,
     receive_projections,
-)
-from sievework.patterns.mining.support_threshold import (
-    EXPLICIT_REASON,
-    MinCountSelection,
-    MiningOptions,
-    SparseHistogram,
 )
 from sievework.utils.hashing import is_sampled
 

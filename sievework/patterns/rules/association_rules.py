@@ -8,7 +8,7 @@ import numpy as np
 from sievework.errors import InputError
 from sievework.patterns.data.itemsets import Patterns
 from sievework.patterns.data.transaction_database import PatternQuery
-from sievework.patterns.mining.support_threshold import SupportHistogram
+from sievework.patterns.lcm.support_threshold import SupportHistogram
 from sievework.patterns.rules.lattice import ItemsetLattice, build_patterns, expand_ranges
 from sievework.patterns.rules.rule_tests import RuleIndices, compute_test_columns
 from sievework.settings.patterns import RuleSettings

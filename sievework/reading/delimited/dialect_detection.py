@@ -9,8 +9,8 @@ import numpy as np
 import pyarrow as pa
 
 from sievework.errors import InputError
-from sievework.reading.delimited.line_reader import search_pattern
 from sievework.reading.delimited.tokenizer import WHITESPACE, Dialect, Records
+from sievework.reading.io.line_reader import search_pattern
 
 DELIMITERS = "\t;|,"  # ties go to the earlier one, because a comma may be part of a number
 LEADING_ROWS = 60  # the header is searched among these

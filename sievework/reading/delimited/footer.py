@@ -10,10 +10,10 @@ import pyarrow as pa
 from sievework.errors import InputError
 from sievework.reading.delimited.dialect_detection import SampleRow
 from sievework.reading.delimited.header import TableHeader
-from sievework.reading.delimited.line_reader import HEAD_BYTES, find_line_offset, read_lines, search_pattern
 from sievework.reading.delimited.row_votes import RowClassifier
 from sievework.reading.delimited.tokenizer import Dialect
 from sievework.reading.io.files import InputFile
+from sievework.reading.io.line_reader import HEAD_BYTES, find_line_offset, read_lines, search_pattern
 from sievework.utils.formatting import format_count, truncate_text
 
 _TAIL_BYTES = 1 << 18

@@ -7,10 +7,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from sievework.reading.delimited.line_reader import HEAD_BYTES, read_lines, search_pattern
 from sievework.reading.delimited.tokenizer import MAX_RECORD_LINES, Dialect, Records
-from sievework.reading.formats.base import BLOCK_FIELDS, Chunk, ChunkScan, RecordBlock, Rejection
 from sievework.reading.io.files import InputFile
+from sievework.reading.io.line_reader import HEAD_BYTES, read_lines, search_pattern
+from sievework.reading.records import BLOCK_FIELDS, Chunk, ChunkScan, RecordBlock, Rejection
 from sievework.utils import arrow_lists
 
 CHUNK_BYTES = 8 << 20

@@ -12,7 +12,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from sievework.reading.delimited.line_reader import search_pattern
+from sievework.reading.io.line_reader import search_pattern
 from sievework.utils import arrow_lists
 
 WHITESPACE = " "  # as a delimiter: any run of spaces and tabs

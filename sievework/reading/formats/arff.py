@@ -8,12 +8,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from sievework.errors import InputError
-from sievework.reading.delimited.line_reader import search_pattern
 from sievework.reading.delimited.scanners import TableScanner, build_block
 from sievework.reading.delimited.tokenizer import WHITESPACE, Dialect, Records, Rewrite, has_text
-from sievework.reading.formats.base import FileDescription, RecordBlock, build_weights_error
 from sievework.reading.io.files import InputFile
+from sievework.reading.io.line_reader import search_pattern
 from sievework.reading.options import CONVENTIONAL_LABEL_NAMES
+from sievework.reading.records import FileDescription, RecordBlock, build_weights_error
 from sievework.reading.schema import SourceColumn
 from sievework.settings.reading import ReadingSettings
 from sievework.utils import arrow_lists

@@ -10,7 +10,6 @@ from sievework.errors import InputError
 from sievework.reading.delimited.dialect_detection import LEADING_ROWS, MIN_ROWS, SampleRow, compute_mode
 from sievework.reading.delimited.scanners import BasketScanner
 from sievework.reading.delimited.tokenizer import Dialect, Records
-from sievework.reading.formats.base import FileDescription, RecordBlock
 from sievework.reading.formats.basket_detection import MIN_REGULARITY, is_first_row_distinct, is_padding
 from sievework.reading.formats.item_columns import (
     ListSyntax,
@@ -20,6 +19,7 @@ from sievework.reading.formats.item_columns import (
     is_flag,
 )
 from sievework.reading.io.files import InputFile
+from sievework.reading.records import FileDescription, RecordBlock
 from sievework.utils import arrow_lists
 from sievework.utils.formatting import truncate_text
 from sievework.utils.value_syntax import is_number, is_numeric, select_default_markers

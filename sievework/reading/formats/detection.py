@@ -8,16 +8,15 @@ from itertools import groupby
 import pyarrow as pa
 
 from sievework.errors import InputError
-from sievework.reading.delimited import table
-from sievework.reading.delimited.line_reader import HEAD_BYTES, read_lines, search_pattern
-from sievework.reading.formats import arff, libsvm, parquet, partitions, spmf
-from sievework.reading.formats.base import FileDescription, validate_column_count
+from sievework.reading.formats import arff, delimited_table, libsvm, parquet, partitions, spmf
 from sievework.reading.formats.item_columns import derive_baskets
 from sievework.reading.io.files import InputFile
+from sievework.reading.io.line_reader import HEAD_BYTES, read_lines, search_pattern
 from sievework.reading.io.staging import StagedFile
 from sievework.reading.metadata.c45_names import parse_c45_names
 from sievework.reading.metadata.uci_names import parse_uci_names
 from sievework.reading.options import ReadOptions
+from sievework.reading.records import FileDescription, validate_column_count
 from sievework.reading.schema import SourceColumn
 from sievework.settings.reading import ReadingSettings
 
@@ -81,7 +80,7 @@ def _describe_text(staged: StagedFile, lines: pa.StringArray, options: ReadOptio
         return arff.describe_file(staged.file, lines, options.settings)
     if options.line_layout != "table" and (description := spmf.describe_file(staged.file, lines)):
         return description
-    return table.describe_file(staged, lines, options)
+    return delimited_table.describe_file(staged, lines, options)
 
 
 def _apply_names(

@@ -11,11 +11,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from sievework.errors import InputError
-from sievework.reading.delimited.line_reader import search_pattern
 from sievework.reading.delimited.tokenizer import WHITESPACE, Dialect
-from sievework.reading.formats.base import DerivedScanner, FileDescription, Scanner
+from sievework.reading.io.line_reader import search_pattern
 from sievework.reading.metadata.label_column import find_label_column
 from sievework.reading.options import ReadOptions
+from sievework.reading.records import DerivedScanner, FileDescription, Scanner
 from sievework.utils import arrow_lists
 from sievework.utils.formatting import format_names
 from sievework.utils.value_syntax import (

@@ -10,12 +10,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from sievework.errors import InputError, MissingLabelError
-from sievework.reading.delimited.line_reader import read_lines, search_pattern
 from sievework.reading.delimited.scanners import CHUNK_BYTES, LineScanner, build_block
 from sievework.reading.delimited.tokenizer import WHITESPACE, Dialect, Records, Rewrite
-from sievework.reading.formats.base import DerivedScanner, FileDescription, RecordBlock, Scanner, validate_column_count
 from sievework.reading.io.files import InputFile
+from sievework.reading.io.line_reader import read_lines, search_pattern
 from sievework.reading.options import ReadOptions
+from sievework.reading.records import DerivedScanner, FileDescription, RecordBlock, Scanner, validate_column_count
 from sievework.reading.schema import SourceColumn
 from sievework.utils import arrow_lists
 from sievework.utils.formatting import format_names

@@ -8,8 +8,8 @@ import pyarrow as pa
 from sievework.reading.delimited.dialect_detection import SampleRow
 from sievework.reading.delimited.scanners import TableScanner
 from sievework.reading.delimited.tokenizer import WHITESPACE, Dialect
-from sievework.reading.formats.base import FileDescription, build_weights_error
 from sievework.reading.io.files import InputFile
+from sievework.reading.records import FileDescription, build_weights_error
 from sievework.reading.schema import SourceColumn
 from sievework.settings.reading import ReadingSettings
 

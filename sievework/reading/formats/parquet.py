@@ -10,7 +10,8 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from sievework.errors import InputError
-from sievework.reading.formats.base import (
+from sievework.reading.io.files import InputFile
+from sievework.reading.records import (
     BLOCK_FIELDS,
     Chunk,
     ChunkScan,
@@ -18,7 +19,6 @@ from sievework.reading.formats.base import (
     RecordBlock,
     validate_column_count,
 )
-from sievework.reading.io.files import InputFile
 from sievework.reading.schema import describe_field
 from sievework.utils import arrow_lists
 from sievework.utils.arrow_text import is_list_type, to_field_strings

@@ -7,12 +7,12 @@ from functools import partial
 import pyarrow as pa
 
 from sievework.errors import InputError
-from sievework.reading.delimited.line_reader import HEAD_BYTES, read_lines
 from sievework.reading.delimited.scanners import LineScanner
 from sievework.reading.formats import parquet
-from sievework.reading.formats.base import DerivedScanner, FileDescription, Scanner
+from sievework.reading.io.line_reader import HEAD_BYTES, read_lines
 from sievework.reading.io.staging import StagedFile
 from sievework.reading.options import CONVENTIONAL_LABEL_NAMES
+from sievework.reading.records import DerivedScanner, FileDescription, Scanner
 from sievework.reading.schema import SourceColumn
 from sievework.utils import arrow_lists
 

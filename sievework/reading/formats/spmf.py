@@ -3,11 +3,11 @@
 import pyarrow as pa
 
 from sievework.errors import InputError
-from sievework.reading.delimited.line_reader import search_pattern
 from sievework.reading.delimited.scanners import BasketScanner
 from sievework.reading.delimited.tokenizer import WHITESPACE, Dialect
-from sievework.reading.formats.base import FileDescription
 from sievework.reading.io.files import InputFile
+from sievework.reading.io.line_reader import search_pattern
+from sievework.reading.records import FileDescription
 
 _DIALECT = Dialect(WHITESPACE, comment_pattern=r"^\s*[#%@]")
 _ANNOTATION = r"\[-?[\d.]+\]|\(-?[\d.]+\)"  # an item's utility or value

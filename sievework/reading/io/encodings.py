@@ -5,8 +5,8 @@ import re
 import shutil
 from pathlib import Path
 
-from sievework.reading.delimited.line_reader import build_binary_data_error, build_encoding_error
 from sievework.reading.io.files import InputFile
+from sievework.reading.io.line_reader import build_binary_data_error, build_encoding_error
 from sievework.utils.formatting import quote_examples
 
 DETECTION_BYTES = 8 << 20

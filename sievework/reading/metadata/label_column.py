@@ -1,8 +1,8 @@
 """Finding a column by name or position, and the label column that a source declares."""
 
 from sievework.errors import InputError, MissingLabelError
-from sievework.reading.formats.base import FileDescription
 from sievework.reading.options import CONVENTIONAL_LABEL_NAMES, ReadOptions
+from sievework.reading.records import FileDescription
 from sievework.utils.formatting import format_names, truncate_text
 
 _UNNAMED_HINT = "unnamed, so give a position or last, or --set reading.header=true if the first row names them"

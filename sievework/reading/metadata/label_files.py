@@ -5,9 +5,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from sievework.errors import InputError
-from sievework.reading.delimited.line_reader import read_lines
 from sievework.reading.delimited.tokenizer import Dialect
 from sievework.reading.io.files import InputFile
+from sievework.reading.io.line_reader import read_lines
 from sievework.utils import arrow_lists
 
 MAX_LABEL_FILE_BYTES = 256 << 20

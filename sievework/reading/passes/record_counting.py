@@ -16,10 +16,10 @@ import pyarrow.compute as pc
 from sievework.errors import InputError
 from sievework.execution.executor import get_worker_count, run_tasks
 from sievework.reading.delimited.scanners import MAX_REJECTIONS, BasketScanner
-from sievework.reading.formats.base import Chunk, FileDescription, RecordBlock, Rejection, Scanner
 from sievework.reading.io.file_distribution import FileResolver
 from sievework.reading.passes.validation import validate_not_truncated, validate_rejected_share
 from sievework.reading.plan import ReadPlan
+from sievework.reading.records import Chunk, FileDescription, RecordBlock, Rejection, Scanner
 from sievework.reading.schema import REJECTED_SCHEMA
 from sievework.utils import arrow_lists
 

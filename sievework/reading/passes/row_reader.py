@@ -8,10 +8,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from sievework.execution.executor import BATCH_ROWS, Batches, Broadcast
-from sievework.reading.formats.base import Chunk
 from sievework.reading.io.file_distribution import FileResolver
 from sievework.reading.passes.record_counting import FileCounts
 from sievework.reading.plan import LAST_ITEM, FieldSelection, ReadPlan
+from sievework.reading.records import Chunk
 from sievework.reading.schema import RAW_SCHEMA
 from sievework.utils import arrow_lists
 

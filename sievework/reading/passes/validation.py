@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from sievework.errors import InputError
-from sievework.reading.formats.base import FileDescription, Rejection
+from sievework.reading.records import FileDescription, Rejection
 from sievework.utils.formatting import truncate_text
 from sievework.utils.value_syntax import is_missing, is_number
 

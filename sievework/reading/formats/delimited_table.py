@@ -12,14 +12,14 @@ from sievework.errors import InputError
 from sievework.reading.delimited.dialect_detection import SampleRow, compute_mode, detect_dialect, sample_rows
 from sievework.reading.delimited.footer import Footer, detect_footer, skip_last_lines
 from sievework.reading.delimited.header import TableHeader, detect_header
-from sievework.reading.delimited.line_reader import HEAD_BYTES, read_lines
 from sievework.reading.delimited.scanners import TableScanner
 from sievework.reading.delimited.tokenizer import WHITESPACE, Dialect
 from sievework.reading.formats import baskets, orange
-from sievework.reading.formats.base import FileDescription, validate_column_count
 from sievework.reading.formats.basket_detection import has_baskets
+from sievework.reading.io.line_reader import HEAD_BYTES, read_lines
 from sievework.reading.io.staging import StagedFile
 from sievework.reading.options import ReadOptions
+from sievework.reading.records import FileDescription, validate_column_count
 from sievework.reading.schema import SourceColumn
 from sievework.utils.formatting import truncate_text
 from sievework.utils.value_syntax import is_number, is_numeric

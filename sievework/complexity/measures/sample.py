@@ -13,8 +13,8 @@ import numpy as np
 
 from sievework.complexity.design_matrix import DesignColumns, iterate_point_chunks
 from sievework.complexity.measures.run_counts import LABEL_MASK, pack_labels, unpack_labels
-from sievework.complexity.study.eligibility import FOLD_COUNT
 from sievework.execution.executor import Batches, Rows, collect_partitions
+from sievework.settings.complexity import FOLD_COUNT
 from sievework.utils.hashing import hash_integers, hash_rows
 
 QUANTIZATION_SCALE = 2.0**20  # steps per standard deviation; a step is much larger than rounding error

@@ -15,7 +15,7 @@ from sievework.kernels.jit import njit_no_refcount
 from sievework.patterns.data.itemsets import Baskets, Patterns
 from sievework.patterns.data.transaction_database import PatternQuery, TransactionDatabase, build_database
 from sievework.patterns.lcm.expansion import NodeChunk, count_patterns
-from sievework.patterns.lcm.search import LcmSearch, MiningTask, SearchResult
+from sievework.patterns.lcm.search import LcmSearch, MiningTask, SearchResult, get_length_limits
 
 EXPLICIT_REASON = "set explicitly"
 
@@ -103,7 +103,9 @@ class BoundedSearch:
     def __iter__(self) -> Iterator[NodeChunk]:
         for chunk in self._search:
             counts = np.ascontiguousarray(chunk.nodes["count"])
-            self._pattern_histogram.add(counts, count_patterns(chunk.nodes, self._query.lengths, self._limit + 1)[0])
+            self._pattern_histogram.add(
+                counts, count_patterns(chunk.nodes, get_length_limits(self._query), self._limit + 1)[0]
+            )
             if self._query.has_intermediate_nodes:
                 self._node_histogram.add(counts, np.ones_like(counts))
             self._pattern_histogram.min_count = max(self.min_count, self._node_histogram.min_count)
@@ -193,7 +195,7 @@ def count_distinct_subsets(patterns: Patterns, item_count: int, query: PatternQu
     query = query._replace(kind="frequent")
     total = node_count = 0
     for chunk in LcmSearch(build_database(Baskets(patterns.offsets, patterns.items, item_count), 1, query)):
-        total += int(count_patterns(chunk.nodes, query.lengths, _MAX_SUBSET_COUNT)[0].sum())
+        total += int(count_patterns(chunk.nodes, get_length_limits(query), _MAX_SUBSET_COUNT)[0].sum())
         node_count += len(chunk.nodes)
         if total >= _MAX_SUBSET_COUNT or node_count > max(2 * patterns.size, _MAX_SUBSET_NODES):
             return min(total, _MAX_SUBSET_COUNT), False
