@@ -20,7 +20,7 @@ from tests.support.cli import invoke_cli
 from tests.support.pipeline import write_table
 
 PROJECT = Path(__file__).parents[1]
-PAGES = [PROJECT / "README.md", *sorted((PROJECT / "docs").rglob("*.md"))]
+PAGES = [PROJECT / "README.md", PROJECT / "CONTRIBUTING.md", *sorted((PROJECT / "docs").rglob("*.md"))]
 
 
 def find_code_blocks(page):

@@ -131,7 +131,7 @@ def compute_bic(frame: pd.DataFrame, arcs: Arcs) -> float:
 
 
 def build_cpdag(arcs: Arcs) -> set[tuple[str, str]]:
-    """The equivalence class of a DAG, by Chickering's labelling (1995). A reversible arc appears in both directions."""
+    """The equivalence class of a DAG, by Chickering's labeling (1995). A reversible arc appears in both directions."""
     parents = {name: set(_list_parents(arcs, name)) for arc in arcs for name in arc}
     order = list(TopologicalSorter(parents).static_order())
     compelled: dict[str, set[str]] = {name: set() for name in order}  # child → the parents whose arcs are compelled
