@@ -1,1 +1,1 @@
-"""One module of assets for each stage. Each asset runs the step of its name, which the stage declares."""
+"""Each asset runs the step of its name, which its stage declares with its inputs, settings and checks."""

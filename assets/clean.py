@@ -9,10 +9,9 @@ from assets.support.materialization import AssetEvents, materialize
 from assets.support.options import build_options
 from resources.sources import SourceReader
 from resources.storage.versioning import DatasetOutputs
-from sievework.cleaning import declarations
 
 
-@dg.asset(**build_options(declarations.raw_dataset))
+@dg.asset(**build_options("raw_dataset"))
 def raw_dataset(context: dg.AssetExecutionContext, sources: SourceReader) -> AssetEvents:
     """One row for each record or basket of the source, as text. Lines that cannot be parsed go to rejected_rows."""
 
@@ -25,13 +24,13 @@ def raw_dataset(context: dg.AssetExecutionContext, sources: SourceReader) -> Ass
     yield from materialize(context, build_arguments)
 
 
-@dg.asset(**build_options(declarations.clean_dataset))
+@dg.asset(**build_options("clean_dataset"))
 def clean_dataset(context: dg.AssetExecutionContext) -> AssetEvents:
     """One row is a record with typed values and its class. Identifiers, constants and unlabelled rows are left out."""
     yield from materialize(context, lambda outputs: {"previous": outputs.load_published("clean_dataset")})
 
 
-@dg.asset(**build_options(declarations.transactions))
+@dg.asset(**build_options("transactions"))
 def transactions(context: dg.AssetExecutionContext) -> AssetEvents:
     """One row is a record's class and its items. The table `items` gives each item's name and count."""
     yield from materialize(context)

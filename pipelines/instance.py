@@ -11,8 +11,7 @@ from sqlalchemy import Engine, NullPool, create_engine
 from sqlalchemy.exc import DBAPIError
 
 from pipelines.deployment import Deployment
-from resources.failures import RunFailedError
-from sievework.errors import InputError
+from sievework.errors import InputError, ServiceError
 
 
 @contextmanager
@@ -24,7 +23,7 @@ def open_instance(deployment: Deployment) -> Iterator[dg.DagsterInstance]:
         with instance:
             yield instance
     except (DBAPIError, sqlite3.Error) as error:
-        raise RunFailedError(f"Dagster's database failed: {getattr(error, 'orig', error)}.") from None
+        raise ServiceError(f"Dagster's database failed: {getattr(error, 'orig', error)}.") from None
 
 
 @lru_cache(8)

@@ -14,10 +14,6 @@ BAD_INPUT = "bad input"  # in a failure's metadata: whether the data or settings
 IS_COMMAND_LINE = ContextVar("is_command_line", default=False)
 
 
-class RunFailedError(ServiceError):
-    """A step failed through no fault of the input."""
-
-
 @contextmanager
 def explain_failures(dataset: str | None = None) -> Iterator[None]:
     """Show an expected error in the UI as its message, not as a stack trace."""

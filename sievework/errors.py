@@ -20,4 +20,4 @@ class NotApplicable(InputError):
 
 
 class ServiceError(RuntimeError):
-    """An outside service did not answer, through no fault of the input."""
+    """A step or an outside service failed, through no fault of the input."""

@@ -53,10 +53,13 @@ def get_section(stage: str) -> str:
     return "significance" if stage == "findings" else stage
 
 
+def get_declaring_module(stage: str) -> str:
+    return f"sievework.{_PACKAGES.get(stage, stage)}.declarations"
+
+
 def get_step(asset: str) -> Step:
     """Imported by name, so that no stage's code version includes another stage's source."""
-    stage = (ASSET_STAGES | STUDY_STAGES)[asset]
-    return getattr(import_module(f"sievework.{_PACKAGES.get(stage, stage)}.declarations"), asset)
+    return getattr(import_module(get_declaring_module((ASSET_STAGES | STUDY_STAGES)[asset])), asset)
 
 
 def list_inputs(asset: str) -> list[str]:

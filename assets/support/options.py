@@ -10,8 +10,7 @@ import dagster as dg
 from resources.io_manager import IO_MANAGER_KEY
 from resources.storage.versioning import AssetGraph, AssetNode, hash_json
 from sievework.report.summary import get_software_versions
-from sievework.stages import ASSET_STAGES, STUDY_STAGES, get_section, list_inputs
-from sievework.step import Step
+from sievework.stages import ASSET_STAGES, STUDY_STAGES, get_declaring_module, get_section, get_step, list_inputs
 from sievework.utils.source_hash import PROJECT_ROOT, hash_import_closure
 
 # Partitioned checks and data versions are not yet stable features, which is why Dagster is pinned.
@@ -21,11 +20,12 @@ warnings.filterwarnings("ignore", category=dg.BetaWarning)
 DATASETS = dg.DynamicPartitionsDefinition(name="datasets")
 
 
-def build_options(step: Step, *kinds: str) -> dict[str, Any]:
-    is_study = step.name in STUDY_STAGES
-    stage = (ASSET_STAGES | STUDY_STAGES)[step.name]
+def build_options(asset: str, *kinds: str) -> dict[str, Any]:
+    step = get_step(asset)
+    is_study = asset in STUDY_STAGES
+    stage = (ASSET_STAGES | STUDY_STAGES)[asset]
     return {
-        "deps": list_inputs(step.name),
+        "deps": list_inputs(asset),
         "group_name": "studies" if is_study else get_section(stage),
         "partitions_def": None if is_study else DATASETS,
         "io_manager_key": IO_MANAGER_KEY,
@@ -35,7 +35,7 @@ def build_options(step: Step, *kinds: str) -> dict[str, Any]:
         "check_specs": [
             dg.AssetCheckSpec(
                 spec.name,
-                asset=step.name,
+                asset=asset,
                 description=spec.description,
                 blocking=spec.severity == "blocking",
                 partitions_def=DATASETS,
@@ -47,10 +47,11 @@ def build_options(step: Step, *kinds: str) -> dict[str, Any]:
 
 @cache
 def compute_code_version(stage: str) -> str:
-    """A hash of assets/STAGE.py, the source that it imports and the libraries' versions."""
+    """A hash of the stage's declarations and templates, the source that they import and the libraries' versions."""
     templates = sorted((PROJECT_ROOT / "sievework" / stage / "templates").rglob("*.*"))
     contents = [file.read_text("utf-8") for file in templates]
-    return hash_json(hash_import_closure(f"assets.{stage}"), contents, get_software_versions())[:12]
+    modules = [get_declaring_module(stage), *(["resources.sources"] if stage == "clean" else [])]
+    return hash_json(list(map(hash_import_closure, modules)), contents, get_software_versions())[:12]
 
 
 def build_asset_graph(assets: Iterable[dg.AssetsDefinition]) -> AssetGraph:

@@ -13,9 +13,8 @@ from pipelines.deployment import Deployment
 from pipelines.instance import open_instance
 from pipelines.status import get_status
 from resources.catalog.registry import Catalog, DatasetRequest
-from resources.failures import RunFailedError
 from resources.io_manager import VersionedIOManager
-from sievework.errors import InputError
+from sievework.errors import InputError, ServiceError
 from sievework.report.snapshot import find_summary, list_published_names, read_summary
 from sievework.stages import STUDIES
 
@@ -39,7 +38,7 @@ def run_command(deployment: Deployment, request: DatasetRequest, stages: Sequenc
 def require_checks_passed(summary: dict) -> None:
     failed = [check["check"] for check in summary["checks"] if check["severity"] == "error" and not check["passed"]]
     if failed:
-        raise RunFailedError(f"Do not rely on these results: they failed {', '.join(failed)}.")
+        raise ServiceError(f"Do not rely on these results: they failed {', '.join(failed)}.")
 
 
 def add_datasets(deployment: Deployment, requests: Sequence[DatasetRequest]) -> None:

@@ -5,9 +5,9 @@ import re
 
 import dagster as dg
 
-from resources.failures import BAD_INPUT, RunFailedError
+from resources.failures import BAD_INPUT
 from resources.storage.metadata import unescape_markdown
-from sievework.errors import InputError
+from sievework.errors import InputError, ServiceError
 from sievework.stages import get_check_error_type
 
 log = logging.getLogger(__name__)
@@ -21,17 +21,17 @@ def get_run_error(result: dg.ExecuteInProcessResult) -> BaseException:
     for event in result.get_step_failure_events():
         expected, error = event.step_failure_data.user_failure_data, event.step_failure_data.error
         if expected and BAD_INPUT in expected.metadata:
-            return (InputError if expected.metadata[BAD_INPUT].value else RunFailedError)(expected.description)
+            return (InputError if expected.metadata[BAD_INPUT].value else ServiceError)(expected.description)
         if error:
             cause = error.cause or error
             log.debug("%s", cause.to_string())
             if cause.cls_name in ("DagsterExecutionInterruptedError", "KeyboardInterrupt"):
                 return KeyboardInterrupt()
-            return RunFailedError(
+            return ServiceError(
                 f"{event.step_key} failed: {_extract_root_cause(cause.message)}\n"
                 f"Run {result.run_id[:8]} in `sievework ui` has the full log; --verbose prints it."
             )
-    return RunFailedError(f"Run {result.run_id[:8]} failed. Its log is in `sievework ui`.")
+    return ServiceError(f"Run {result.run_id[:8]} failed. Its log is in `sievework ui`.")
 
 
 def _extract_root_cause(message: str) -> str:

@@ -10,10 +10,9 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from resources.catalog.dataset_config import DatasetConfig
-from resources.failures import RunFailedError
 from resources.storage.asset_store import AssetStore, StoredOutput
 from resources.storage.publication import Publication
-from sievework.errors import NotApplicable
+from sievework.errors import NotApplicable, ServiceError
 from sievework.report.snapshot import find_summary
 from sievework.report.summary import build_summary, get_software_versions
 from sievework.stages import ASSET_STAGES, STAGES, get_check_error_type, get_step, list_assets
@@ -49,7 +48,7 @@ class VersionedOutputs:
     def require(self, asset: str) -> StoredOutput:
         """Dagster's blocking checks stop only their own run. This stops every later run too."""
         if (stored := self.find(asset)) is None:
-            raise RunFailedError(
+            raise ServiceError(
                 f"Input asset {asset!r} is missing or stale for {self.results_directory.name!r}: no output has the "
                 f"expected data version {self.versions[asset]}. Materialize it and its upstream assets."
             )

@@ -26,7 +26,7 @@ def source_copy(tmp_path, monkeypatch):
     [
         ("sievework/report/templates/style.css", {"report"}),
         ("sievework/network/search/hill_climb.py", {"network"}),
-        ("assets/trees.py", {"trees"}),
+        ("sievework/trees/declarations.py", {"trees"}),
         ("resources/uci.py", {"clean"}),
         ("sievework/execution/executor.py", set(STAGES)),
     ],
