@@ -20,8 +20,8 @@ from benchmarks.support.harness import (
 from benchmarks.support.pybnesian_peer import climb_with_pybnesian
 from sievework import learn_network
 from sievework.cleaning.api import prepare
-from sievework.network.api import learn_from_dataset
 from sievework.network.scoring.cache import ScoreCache
+from sievework.network.steps import learn_from_dataset
 from sievework.settings.network import NetworkSettings
 from tests.support.network_samples import BEST_PEER_BIC, NetworkSample
 from tests.support.redis_server import run_redis_server

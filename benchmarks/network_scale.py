@@ -13,8 +13,8 @@ from sievework import learn_network
 from sievework.cleaning.api import prepare
 from sievework.dataset import ENCODED_SCHEMA, Dataset
 from sievework.execution.executor import generate_rows, to_spark_frame
-from sievework.network.api import learn_from_dataset
 from sievework.network.scoring.cache import ScoreCache
+from sievework.network.steps import learn_from_dataset
 from sievework.settings.network import NetworkSettings
 from tests.support.network_samples import NetworkSample, score_sample_file
 

@@ -247,7 +247,8 @@ def bench_against_mllib() -> Table:
     from sievework.dataset import Transactions
     from sievework.execution.executor import Executor, write_parquet
     from sievework.execution.session import start_session
-    from sievework.patterns.data.fimi import read_fimi
+    from sievework.frames.fimi import read_fimi
+    from sievework.patterns.data.itemsets import Baskets
     from sievework.patterns.steps import mine_frequent_itemsets
     from sievework.settings.patterns import PatternSettings, RuleSettings
     from sievework.utils.storage_path import StoragePath
@@ -267,7 +268,8 @@ def bench_against_mllib() -> Table:
         model.freqItemsets.write.parquet(str(target), mode="overwrite")
 
     for file, min_count in MLLIB_CASES:
-        baskets, names = read_fimi(DATA_DIRECTORY / file)
+        offsets, ids, names = read_fimi(DATA_DIRECTORY / file)
+        baskets = Baskets(offsets, ids, len(names))
         with create_temporary_directory() as directory:
             pq.write_table(baskets.to_arrow(), source := directory / "baskets.parquet")
             item_columns = pa.array(map(str, names)), baskets.count_items()

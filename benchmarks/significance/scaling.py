@@ -10,13 +10,16 @@ import pandas as pd
 from benchmarks.significance.speed import MIN_COUNTS, get_data_paths
 from benchmarks.support.harness import Table, create_temporary_directory, run_isolated, time_call
 from sievework import find_significant
+from sievework.cleaning.call_input import load_baskets
+from sievework.cleaning.result import Part
+from sievework.cleaning.steps import build_transactions
 from sievework.execution.executor import Executor
 from sievework.execution.session import start_session
-from sievework.patterns.data.fimi import read_fimi
 from sievework.patterns.steps import mine_closed_patterns
+from sievework.settings import Settings
 from sievework.settings.patterns import PatternSettings
 from sievework.significance.permutation.label_permutations import PermutationOptions
-from sievework.significance.permutation.labeled_transactions import attach_labels
+from sievework.significance.permutation.labeled_transactions import collect_transactions
 from sievework.significance.permutation.partitioning import (
     compute_imbalance,
     partition_by_cost,
@@ -34,9 +37,11 @@ def bench_balance(workers: int = 16, repeats: int = 5) -> Table:
     """
     rows = []
     for name in ("mushroom", "a9a", "ijcnn1", "bms-web2_new", "T10I4D100K_new", "breast-cancer"):
-        encoded = read_fimi(get_data_paths(name)[0])
-        data, _ = attach_labels(encoded.baskets, get_data_paths(name)[1].read_text().split())
-        patterns = mine_closed_patterns(encoded, PatternSettings(min_count=MIN_COUNTS[name]), Executor()).to_patterns()
+        call_input = load_baskets(*get_data_paths(name), None, Settings(), "baskets", Part.ITEMS)
+        transactions = build_transactions(call_input.clean_dataset, False, Executor()).transactions
+        data = collect_transactions(transactions)
+        settings = PatternSettings(min_count=MIN_COUNTS[name])
+        patterns = mine_closed_patterns(transactions, settings, Executor()).to_patterns()
         rows.append({"data": name, "patterns": patterns.size})
         for title, partition in {"balanced": partition_by_cost, "by hashing": partition_by_hash}.items():
             tasks = partition(patterns, rank_items(data.item_counts), workers).tasks

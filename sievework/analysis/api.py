@@ -46,7 +46,7 @@ def analyze(
     spark : SparkSession, optional
         Distributes the work on data that is not a Spark frame. The results do not depend on it.
     format : {"table", "baskets", "long"}, optional
-        "baskets" reads a frame of flags or quantities as one item for each column. "long" applies to a file only.
+        "baskets" reads a frame of flags or quantities as one item for each column. "long" groups rows into baskets.
     name : str, optional
         The title of the report. By default the file's stem, or "data".
 

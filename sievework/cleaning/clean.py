@@ -1,7 +1,9 @@
-"""Runs the cleaning passes in order: sample, column statistics, typed rows, encoding, totals and the unit sample."""
+"""Runs the cleaning passes on any input: sample, column statistics, encoding, totals and the sampling unit."""
 
+from collections.abc import Callable
+from dataclasses import dataclass
 from functools import partial
-from operator import itemgetter
+from typing import NamedTuple
 
 import pyarrow as pa
 
@@ -9,16 +11,14 @@ from sievework.cleaning.checks.drift import compute_profile
 from sievework.cleaning.checks.leakage import measure_leakage
 from sievework.cleaning.cleaning_plan import CleaningPlan, build_schema, build_table_schema
 from sievework.cleaning.encoding import baskets
-from sievework.cleaning.encoding.item_counts import count_totals
-from sievework.cleaning.encoding.items import compute_item_ids, list_item_names
-from sievework.cleaning.encoding.rows import drop_typed_column, encode_rows, parse_rows
+from sievework.cleaning.encoding.item_counts import RowTotals, count_totals
+from sievework.cleaning.encoding.items import list_item_names
+from sievework.cleaning.encoding.rows import drop_typed_column, encode_raw_rows, encode_typed_rows, parse_rows
 from sievework.cleaning.inference.column_decisions import decide_columns, require_known_columns
 from sievework.cleaning.inference.labels import LabelEncoding, infer_label_encoding, select_labelled_rows
 from sievework.cleaning.inference.numeric_target import infer_numeric_target
 from sievework.cleaning.inference.sampling import RawSample, sample_raw_rows
-from sievework.cleaning.inference.value_counts import RawColumns
-from sievework.cleaning.parsing.normalization import describe_variants
-from sievework.cleaning.result import CleanDataset, ItemSource
+from sievework.cleaning.result import CleanDataset, ItemSource, Part
 from sievework.cleaning.sampling_unit import (
     apply_sampling,
     decide_sampling_unit,
@@ -30,11 +30,20 @@ from sievework.dependence.copies import append_copy_units, detect_copies
 from sievework.dependence.series import SampleSeries
 from sievework.dependence.units import SamplingPlan, sample_units
 from sievework.errors import InputError
-from sievework.execution.executor import Executor, Rows, collect_table, is_local, select_columns
+from sievework.execution.executor import (
+    Executor,
+    Rows,
+    collect_table,
+    distribute_table,
+    get_spark,
+    is_local,
+    select_columns,
+)
+from sievework.reading.raw_columns import RawColumns
+from sievework.reading.records import validate_column_count
 from sievework.reading.schema import SourceLayout
 from sievework.settings.cleaning import CleaningSettings
 from sievework.settings.dependence import DependenceSettings
-from sievework.utils.formatting import quote_examples
 
 DEFAULT_DEPENDENCE = DependenceSettings()
 TYPICAL_BASKET_LENGTH = 30
@@ -48,162 +57,173 @@ def clean_rows(
     settings: CleaningSettings,
     executor: Executor = LOCAL_EXECUTOR,
     dependence: DependenceSettings = DEFAULT_DEPENDENCE,
+    parts: Part = Part.ALL,
 ) -> CleanDataset:
-    """Clean `row_count` rows in RAW_SCHEMA. They are read three times, or once if the sample holds them all."""
+    """Clean `row_count` raw rows. They are read three times, or once if the sample holds them all."""
+    validate_column_count(len(layout.columns), "The table")
     require_known_columns(layout, settings)
     require_dependence_columns(layout, dependence)
-    column_count = len(layout.columns) if layout.kind == "table" else TYPICAL_BASKET_LENGTH
-    sample = sample_raw_rows(raw_rows, row_count, column_count)
+    sample = sample_raw_rows(raw_rows, row_count, len(layout.columns) or TYPICAL_BASKET_LENGTH)
     if not sample.total_row_count:
         raise InputError("The data set has no rows.")
-    label = infer_label(raw_rows, layout, sample, settings)
-    if layout.kind == "baskets":
-        return _clean_baskets(raw_rows, sample, label, settings, executor, dependence)
-    return _clean_table(raw_rows, layout, sample, label, settings, executor, dependence)
+    label = None
+    if layout.label:
+        label = infer_numeric_target(raw_rows, layout, sample, settings)
+        label = label or infer_label_encoding(layout.label, sample.label_counts, settings)
+    run = _CleaningRun(raw_rows, layout, sample, label, settings, dependence, parts, executor)
+    return _clean_table(run) if layout.kind == "table" else _clean_baskets(run)
 
 
-def infer_label(
-    raw_rows: Rows, layout: SourceLayout, sample: RawSample, settings: CleaningSettings
-) -> LabelEncoding | None:
-    if layout.label is None:
-        return None
-    numeric_target = infer_numeric_target(raw_rows, layout, sample, settings)
-    return numeric_target or infer_label_encoding(layout.label, sample.label_counts, settings)
+@dataclass(frozen=True)
+class _CleaningRun:
+    """What the passes after the sample share."""
+
+    raw_rows: Rows
+    layout: SourceLayout
+    sample: RawSample
+    label: LabelEncoding | None
+    settings: CleaningSettings
+    dependence: DependenceSettings
+    parts: Part
+    executor: Executor
+
+    @property
+    def rows(self) -> Rows:
+        """All raw rows: on the driver if the sample holds them."""
+        return pa.table(self.sample.rows) if self.sample.is_complete else self.raw_rows
+
+    @property
+    def row_count(self) -> int:
+        return self.sample.count_labelled_rows(self.label)
+
+    def persist_distributed(self, rows: Rows) -> Rows:
+        """Rows that later passes read again. Local rows stay on the driver."""
+        return rows if is_local(rows) else self.executor.persist(rows)
+
+    def store_local(self, rows: Rows) -> Rows:
+        """Move local rows of the result to the executor's store, or to Spark unless they are item lists."""
+        if not is_local(rows):
+            return rows
+        if self.executor.store_rows:
+            return self.executor.store_rows(rows)
+        return distribute_table(rows, get_spark(self.raw_rows) or (None if self.layout.items else self.executor.spark))
 
 
-def _clean_table(
-    raw_rows: Rows,
-    layout: SourceLayout,
-    sample: RawSample,
-    label: LabelEncoding | None,
-    settings: CleaningSettings,
-    executor: Executor,
-    dependence: DependenceSettings,
-) -> CleanDataset:
-    sample_rows, row_count = pa.table(sample.rows), sample.count_labelled_rows(label)
-    columns = decide_columns(sample_rows if sample.is_complete else raw_rows, layout, sample, label, settings)
-    plan = CleaningPlan(label=label, columns=columns)
-    schema, typed, encoded = _encode_sample(sample_rows, plan, row_count)
-    series = SampleSeries(schema, to_encoded_batch(encoded, len(schema.features)))
-    raw_columns = RawColumns(select_labelled_rows(sample.rows, label)[0], len(columns))
-    plan = decide_sampling_unit(plan, raw_columns, series, settings, dependence)
-    if plan.sampling.unit_fields:
-        schema, typed, encoded = _encode_sample(sample_rows, plan, row_count)
-    sample_batch = to_encoded_batch(encoded, len(schema.features))
+class _EncodedRows(NamedTuple):
+    """A table's encoded rows or the transactions of baskets, with the sampling unit decided."""
 
-    if _can_persist_sample(raw_rows, sample, executor):
-        typed_rows, encoded_rows = executor.persist(typed), encoded
-    else:
-        typed_rows = executor.persist(parse_rows(raw_rows, plan, plan.published_columns))
-        encoded_rows = executor.persist(encode_rows(typed_rows, plan))
-    if (key_name := plan.sampling.key_column) is not None and settings.get_overrides(key_name).keep is False:
-        typed_rows = executor.persist(drop_typed_column(typed_rows, key_name))
-    names, all_rows = list_item_names(schema), encoded if sample.is_complete else encoded_rows
-    count = partial(
-        count_totals,
-        row_count=row_count,
-        item_count=len(names),
-        class_count=len(schema.classes),
-        get_items=partial(compute_item_ids, schema=schema),
+    schema: Schema
+    plan: CleaningPlan
+    rows: Rows  # local or persisted
+    sample: pa.Table
+    typed_rows: Rows | None
+    item_names: list[str]
+    totals: RowTotals
+    encode_features: Callable[[Rows], Rows]  # from `rows` to those of a Dataset
+    notes: tuple[str, ...] = ()
+
+
+def _clean_table(run: _CleaningRun) -> CleanDataset:
+    columns = decide_columns(run.rows, run.layout, run.sample, run.label, run.settings)
+    plan = CleaningPlan(label=run.label, columns=columns)
+    schema = build_table_schema(plan, run.row_count)
+    typed_rows, sample = _encode_table(run, pa.table(run.sample.rows), plan, is_result=run.sample.is_complete)
+    series = SampleSeries(schema, to_encoded_batch(sample, len(schema.features)))
+    raw_columns = RawColumns(select_labelled_rows(run.sample.rows, run.label)[0], len(columns))
+    plan = decide_sampling_unit(plan, raw_columns, series, run.settings, run.dependence)
+    schema = build_table_schema(plan, run.row_count)  # a key may no longer be a feature
+    rows: Rows = sample
+    if plan.sampling.unit_fields or not run.sample.is_complete:
+        typed_rows, rows = _encode_table(run, run.rows, plan, is_result=True)
+    if plan.sampling.unit_fields and Part.DIAGNOSTICS in run.parts:
+        sample = rows if run.sample.is_complete else encode_raw_rows(pa.table(run.sample.rows), plan)
+    key_name = plan.sampling.key_column
+    if typed_rows is not None and key_name is not None and run.settings.get_overrides(key_name).keep is False:
+        typed_rows = run.persist_distributed(drop_typed_column(typed_rows, key_name))
+
+    item_names = list_item_names(schema) if Part.ITEMS in run.parts else []
+    is_checked = run.dependence.group_column == "auto" and not plan.sampling.unit_fields
+    totals = count_totals(rows, schema, len(item_names), with_duplicates=is_checked or Part.DIAGNOSTICS in run.parts)
+    if is_checked:
+        sampling = detect_unkeyed_dependence(rows, sample, series, totals.duplicate_count)
+        plan = plan.model_copy(update={"sampling": sampling})
+    return _build_result(
+        run, _EncodedRows(schema, plan, rows, sample, typed_rows, item_names, totals, lambda rows: rows)
     )
-    totals, sampling = count(all_rows), plan.sampling
-    if dependence.group_column == "auto" and not sampling.unit_fields:
-        sampling = detect_unkeyed_dependence(all_rows, encoded, series, totals.duplicate_count)
-        if sampling.has_copies:
-            encoded_rows = append_copy_units(encoded_rows)
-            all_rows = append_copy_units(encoded) if sample.is_complete else encoded_rows
-    schema, unit_sample = apply_sampling(schema, sampling), None
-    if sampling.has_copies or is_local(encoded_rows):
-        encoded_rows = executor.persist(encoded_rows)
-    if sampling.unit_fields:
-        unit_rows = executor.persist(sample_units(all_rows if sample.is_complete else encoded_rows, sampling))
-        unit_totals = count(unit_rows)
-        unit_sample = ItemSource(
-            Dataset(schema.with_label_counts(unit_totals.label_counts), unit_rows), unit_totals.item_counts, None
+
+
+def _encode_table(
+    run: _CleaningRun, raw_rows: Rows, plan: CleaningPlan, *, is_result: bool
+) -> tuple[Rows | None, Rows]:
+    """The typed rows, if they are published, and the encoded rows."""
+    if not (is_result and Part.DIAGNOSTICS in run.parts):
+        return None, run.persist_distributed(encode_raw_rows(raw_rows, plan))
+    typed_rows = run.persist_distributed(parse_rows(raw_rows, plan, plan.published_columns))
+    return typed_rows, run.persist_distributed(encode_typed_rows(typed_rows, plan))
+
+
+def _clean_baskets(run: _CleaningRun) -> CleanDataset:
+    names, variants, notes = baskets.collect_item_names(run.rows, run.layout, run.label, run.settings)
+    sample = collect_table(baskets.encode_baskets(pa.table(run.sample.rows), run.label, names, variants))
+    rows: Rows = sample
+    if not run.sample.is_complete:
+        rows = run.persist_distributed(baskets.encode_baskets(run.rows, run.label, names, variants))
+    schema = build_schema(run.row_count, (), run.label)
+    is_checked = run.dependence.group_column == "auto" and Part.COPIES in run.parts
+    totals = count_totals(rows, schema, len(names), with_duplicates=is_checked or Part.DIAGNOSTICS in run.parts)
+    sampling = SamplingPlan(has_copies=is_checked and detect_copies(rows, sample, schema, totals.duplicate_count))
+    plan = CleaningPlan(label=run.label, columns=(), sampling=sampling)
+    typed_rows = None
+    if Part.DIAGNOSTICS in run.parts:
+        typed_rows = run.persist_distributed(baskets.decode_baskets(rows, run.label, names))
+    encoded = _EncodedRows(schema, plan, rows, sample, typed_rows, names, totals, lambda rows: rows, notes)
+    if Part.FEATURES in run.parts:
+        limit = run.settings.basket_features
+        features = baskets.build_presence_features(names, totals.item_counts, run.row_count, run.label, limit)
+        note = f"Complexity, trees and the network use the {len(features)} most frequent of the {len(names):,} items."
+        encoded = encoded._replace(
+            schema=build_schema(run.row_count, features.values(), run.label),
+            encode_features=partial(baskets.encode_presence, feature_items=list(features), item_count=len(names)),
+            notes=(*notes, note) if len(features) < len(names) else notes,
         )
+    return _build_result(run, encoded)
+
+
+def _build_result(run: _CleaningRun, encoded: _EncodedRows) -> CleanDataset:
+    sampling = encoded.plan.sampling
+    schema = apply_sampling(encoded.schema, sampling)
+    rows = append_copy_units(encoded.rows) if sampling.has_copies else encoded.rows
+    unit_sample = _sample_units(run, encoded, rows, schema) if sampling.unit_fields else None
+    feature_rows = encoded.encode_features(rows)
+    if feature_rows is not encoded.rows:
+        feature_rows = run.persist_distributed(feature_rows)
+    leakage, profile = {}, {}
+    if Part.DIAGNOSTICS in run.parts:
+        sample = to_encoded_batch(collect_table(encoded.encode_features(encoded.sample)), len(schema.features))
+        leakage = measure_leakage(schema, sample)
+        profile = compute_profile(schema, sample)
     return CleanDataset(
-        dataset=Dataset(schema, encoded_rows, unit_sample.dataset if unit_sample else None),
-        typed_rows=typed_rows,
-        plan=plan.model_copy(update={"sampling": sampling}),
-        item_counts=dict(zip(names, totals.item_counts.tolist(), strict=True)),
-        unlabelled_row_count=sample.total_row_count - row_count,
-        duplicate_row_count=totals.duplicate_count,
-        leakage=measure_leakage(schema, sample_batch),
-        profile=compute_profile(schema, sample_batch),
+        dataset=Dataset(schema, run.store_local(feature_rows), unit_sample.dataset if unit_sample else None),
+        typed_rows=None if encoded.typed_rows is None else run.store_local(encoded.typed_rows),
+        plan=encoded.plan,
+        item_counts=dict(zip(encoded.item_names, encoded.totals.item_counts.tolist(), strict=True)),
+        unlabelled_row_count=run.sample.total_row_count - run.row_count,
+        duplicate_row_count=encoded.totals.duplicate_count,
+        leakage=leakage,
+        profile=profile,
+        baskets=run.store_local(encoded.rows) if run.layout.kind == "baskets" else None,
+        notes=encoded.notes,
         unit_sample=unit_sample,
     )
 
 
-def _encode_sample(sample_rows: pa.Table, plan: CleaningPlan, row_count: int) -> tuple[Schema, pa.Table, pa.Table]:
-    """The schema of all `row_count` rows, and the sample's typed and encoded rows."""
-    schema = build_table_schema(plan, row_count)
-    typed = collect_table(parse_rows(sample_rows, plan, plan.published_columns))
-    return schema, typed, collect_table(encode_rows(typed, plan))
-
-
-def _clean_baskets(
-    raw_rows: Rows,
-    sample: RawSample,
-    label: LabelEncoding | None,
-    settings: CleaningSettings,
-    executor: Executor,
-    dependence: DependenceSettings,
-) -> CleanDataset:
-    sample_rows, row_count = pa.table(sample.rows), sample.count_labelled_rows(label)
-    names, variants, markers = baskets.collect_item_names(
-        sample_rows if sample.is_complete else raw_rows, label, settings
-    )
-    sample_transactions = collect_table(baskets.encode_baskets(sample_rows, label, names, variants))
-    transactions: Rows = sample_transactions
-    if not _can_persist_sample(raw_rows, sample, executor):
-        transactions = executor.persist(baskets.encode_baskets(raw_rows, label, names, variants))
-    all_rows = sample_transactions if sample.is_complete else transactions
-    count = partial(
-        count_totals,
-        row_count=row_count,
-        item_count=len(names),
-        class_count=len(label.class_counts) if label else 0,
-        get_items=itemgetter("items"),
-    )
-    totals = count(all_rows)
-    features = baskets.build_presence_features(names, totals.item_counts, row_count, label, settings.basket_features)
-    schema = build_schema(row_count, features.values(), label)
-    encode_presence = partial(baskets.encode_presence, feature_items=list(features), item_count=len(names))
-    sample_batch = to_encoded_batch(collect_table(encode_presence(sample_transactions)), len(features))
-    is_checked = dependence.group_column == "auto"
-    sampling = SamplingPlan(
-        has_copies=is_checked and detect_copies(all_rows, sample_transactions, schema, totals.duplicate_count)
-    )
-    schema, unit_sample = apply_sampling(schema, sampling), None
-    if sampling.has_copies:
-        unit_rows = executor.persist(sample_units(append_copy_units(all_rows), sampling))
-        unit_totals = count(unit_rows)
-        unit_sample = ItemSource(
-            Dataset(schema.with_label_counts(unit_totals.label_counts), executor.persist(encode_presence(unit_rows))),
-            unit_totals.item_counts,
-            executor.persist(select_columns(unit_rows, sample_transactions.column_names)),
-        )
-    encoded = encode_presence(append_copy_units(transactions) if sampling.has_copies else transactions)
-    note = f"Complexity, trees and the network use the {len(features)} most frequent of the {len(names):,} items."
-    return CleanDataset(
-        dataset=Dataset(schema, executor.persist(encoded), unit_sample.dataset if unit_sample else None),
-        typed_rows=executor.persist(baskets.decode_baskets(transactions, label, names)),
-        plan=CleaningPlan(label=label, columns=(), sampling=sampling),
-        item_counts=dict(zip(names, totals.item_counts.tolist(), strict=True)),
-        unlabelled_row_count=sample.total_row_count - row_count,
-        duplicate_row_count=totals.duplicate_count,
-        leakage=measure_leakage(schema, sample_batch),
-        profile=compute_profile(schema, sample_batch),
-        baskets=executor.persist(transactions) if is_local(transactions) else transactions,
-        notes=(
-            *describe_variants(variants),
-            *([f"{quote_examples(markers)} means missing, and is not an item."] if markers else []),
-            *([note] if len(features) < len(names) else []),
-        ),
-        unit_sample=unit_sample,
-    )
-
-
-def _can_persist_sample(raw_rows: Rows, sample: RawSample, executor: Executor) -> bool:
-    """Whether the converted sample is the result. Otherwise distributed rows stay distributed."""
-    return sample.is_complete and (is_local(raw_rows) or executor.store_rows is not None)
+def _sample_units(run: _CleaningRun, encoded: _EncodedRows, rows: Rows, schema: Schema) -> ItemSource:
+    """One of `rows` for each sampling unit."""
+    rows = run.persist_distributed(sample_units(rows, encoded.plan.sampling))
+    totals = count_totals(rows, schema, len(encoded.item_names), with_duplicates=False)
+    transactions = None
+    if run.layout.kind == "baskets":
+        transactions = run.store_local(run.persist_distributed(select_columns(rows, encoded.sample.column_names)))
+        rows = run.persist_distributed(encoded.encode_features(rows))
+    dataset = Dataset(schema.with_label_counts(totals.label_counts), run.store_local(rows))
+    return ItemSource(dataset, totals.item_counts, transactions)

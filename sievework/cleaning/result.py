@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from dataclasses import dataclass
+from enum import Flag, auto
 from typing import Any
 
 import numpy as np
@@ -11,10 +12,22 @@ from sievework.cleaning.checks.leakage import LeakageScore
 from sievework.cleaning.cleaning_plan import CleaningPlan, build_decision_table
 from sievework.dataset import Dataset
 from sievework.execution.executor import Rows
+from sievework.reading.records import MAX_COLUMNS
 from sievework.step_result import Presentation, StepResult
 from sievework.utils.formatting import format_count, quote_examples
 
+MAX_NAMES_SHOWN = 5
 MAX_WARNINGS_SHOWN = 3
+
+
+class Part(Flag):
+    """The parts of a CleanDataset that cost a pass over the rows, so that a library call requests those it reads."""
+
+    ITEMS = auto()  # `item_counts` of a table
+    FEATURES = auto()  # the presence features of baskets; without them, `dataset.rows` are the transactions
+    COPIES = auto()  # the detection of copied baskets, which changes tests but no count
+    DIAGNOSTICS = auto()  # `typed_rows`, `duplicate_row_count`, `leakage` and `profile`
+    ALL = ITEMS | FEATURES | COPIES | DIAGNOSTICS
 
 
 @dataclass(frozen=True)
@@ -32,8 +45,10 @@ class ItemSource:
 
 @dataclass(frozen=True)
 class CleanDataset(StepResult):
+    """A field of a `Part` that was not requested is empty."""
+
     dataset: Dataset  # persisted
-    typed_rows: Rows  # persisted; the table that users load
+    typed_rows: Rows | None  # persisted; the table that users load
     plan: CleaningPlan
     item_counts: dict[str, int]  # by item name, in the order of the item ids
     unlabelled_row_count: int  # these rows are dropped
@@ -45,11 +60,12 @@ class CleanDataset(StepResult):
     unit_sample: ItemSource | None = None  # its `dataset` is `dataset.unit_sample`
 
     def present(self) -> Presentation:
+        assert self.typed_rows is not None
         decisions = build_decision_table(self.plan, self.unlabelled_row_count)
         return Presentation(
             tables={"clean_dataset": self.typed_rows, "column_decisions": decisions},
             summary=self._build_summary(),
-            messages=self._list_messages(),
+            messages=(*self._describe_size(), *self.list_messages(MAX_NAMES_SHOWN, MAX_WARNINGS_SHOWN)),
             metadata={"feature_count": len(self.dataset.schema.features)}
             | ({"decisions": decisions.to_pylist()} if decisions.num_rows else {}),
         )
@@ -75,26 +91,30 @@ class CleanDataset(StepResult):
             "unreadable_values": sum(column.unparsable_count for column in columns),
         }
 
-    def _list_messages(self) -> tuple[str, ...]:
-        schema, label, columns = self.dataset.schema, self.plan.label, self.plan.columns
-        contents = (
-            format_count(len(schema.features), "feature") if columns else format_count(len(self.item_counts), "item")
-        )
-        classes = f"{len(schema.classes):,} classes (label {label.name!r})" if label else "no label"
-        if label and label.parser:
-            classes = f"the numeric target {label.name!r}"
+    def _describe_size(self) -> list[str]:
+        schema = self.dataset.schema
+        contents = format_count(len(self.item_counts), "item")
+        if self.plan.columns:
+            contents = format_count(len(schema.features), "feature")
+        classes = f"{len(schema.classes):,} classes (label {schema.label!r})" if schema.label else "no label"
+        if schema.target_type == "number":
+            classes = f"the numeric target {schema.label!r}"
         messages = [f"The clean data has {format_count(schema.row_count, 'row')}, {contents} and {classes}."]
-        messages += self.plan.sampling.describe(self.dataset.independent.schema.row_count)
+        if self.duplicate_row_count and not self.plan.sampling.has_copies:
+            messages.append(f"Kept {format_count(self.duplicate_row_count, 'duplicate row')}.")
+        return messages
+
+    def list_messages(self, max_names: int = MAX_COLUMNS, max_warnings: int | None = None) -> list[str]:
+        """What cleaning decided, dropped or could not read. By default every column is named."""
+        messages = self.plan.sampling.describe(self.dataset.independent.schema.row_count)
         names_by_reason = defaultdict(list)
-        for column in columns:
+        for column in self.plan.columns:
             if column.drop_reason:
                 names_by_reason[column.drop_reason].append(column.name)
-        if groups := [f"{quote_examples(names, 5)} ({reason})" for reason, names in names_by_reason.items()]:
+        if groups := [f"{quote_examples(names, max_names)} ({reason})" for reason, names in names_by_reason.items()]:
             messages.append(f"Dropped {'; '.join(groups)}.")
         if self.unlabelled_row_count:
             messages.append(f"Dropped {format_count(self.unlabelled_row_count, 'row')} without a label.")
-        if self.duplicate_row_count and not self.plan.sampling.has_copies:
-            messages.append(f"Kept {format_count(self.duplicate_row_count, 'duplicate row')}.")
-        messages += [f"Label: {note}" for note in label.notes] if label else []
-        warnings = [f"Column {column.name!r}: {warning}" for column in columns for warning in column.warnings]
-        return (*messages, *self.notes, *warnings[:MAX_WARNINGS_SHOWN])
+        messages += [f"Label: {note}" for note in self.plan.label.notes] if self.plan.label else []
+        warnings = [f"Column {column.name!r}: {warning}" for column in self.plan.columns for warning in column.warnings]
+        return [*messages, *self.notes, *warnings[:max_warnings]]

@@ -10,9 +10,9 @@ from sievework.cleaning.clean import DEFAULT_DEPENDENCE, clean_rows
 from sievework.cleaning.encoding.common_item_filter import describe_excluded_items, find_common_items
 from sievework.cleaning.encoding.items import encode_transactions
 from sievework.cleaning.encoding.stratified_items import AdjustedColumns
-from sievework.cleaning.result import CleanDataset, ItemSource
+from sievework.cleaning.result import CleanDataset, ItemSource, Part
 from sievework.dataset import Transactions
-from sievework.execution.executor import Executor, count_rows
+from sievework.execution.executor import Executor
 from sievework.reading.steps import RawDataset
 from sievework.settings.cleaning import CleaningSettings
 from sievework.settings.dependence import DependenceSettings
@@ -41,11 +41,11 @@ def clean_raw_dataset(
     settings: CleaningSettings,
     executor: Executor,
     dependence: DependenceSettings = DEFAULT_DEPENDENCE,
+    parts: Part = Part.ALL,
 ) -> CleanDataset:
     """Type and encode the labelled rows without identifiers and constant columns, and decide the sampling unit."""
-    return clean_rows(
-        raw_dataset.rows, raw_dataset.layout, count_rows(raw_dataset.rows), settings, executor, dependence
-    )
+    row_count = raw_dataset.record_counts.read - raw_dataset.record_counts.rejected
+    return clean_rows(raw_dataset.rows, raw_dataset.layout, row_count, settings, executor, dependence, parts)
 
 
 def build_transactions(

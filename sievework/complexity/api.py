@@ -1,14 +1,14 @@
 """The library call."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
 from pyspark.sql import SparkSession
 
-from sievework.cleaning.api import load_dataset
+from sievework.cleaning.call_input import load_table, parse_call_settings, select_arguments
+from sievework.complexity import declarations
 from sievework.complexity.result import Complexity
-from sievework.complexity.steps import score_complexity
-from sievework.settings import Settings
 from sievework.settings.complexity import ComplexitySettings
 
 _DEFAULTS = ComplexitySettings()
@@ -23,6 +23,7 @@ def measure_complexity(
     local_budget: int = _DEFAULTS.local_budget,
     seed: int = 0,
     spark: SparkSession | None = None,
+    settings: Mapping[str, Any] | None = None,
 ) -> Complexity:
     """Measure how much the classes overlap.
 
@@ -42,6 +43,8 @@ def measure_complexity(
         Seeds the sample and its folds.
     spark : pyspark.sql.SparkSession, optional
         Distributes the passes over the rows. The result is the same.
+    settings : dict, optional
+        Any other settings, by the keys of `--set`, such as `{"dependence.group_column": "patient"}`.
 
     Returns
     -------
@@ -64,8 +67,7 @@ def measure_complexity(
     >>> result.summary["overlap"], result.summary["verdict"]
     (0.0, 'separable')
     """
-    options = {"sample_rows": sample_rows, "max_columns": max_columns, "local_budget": local_budget}
-    settings = Settings.parse(seed=seed, complexity=options)
-    dataset, notes = load_dataset(features, labels, spark)
-    result = score_complexity(dataset, settings.complexity, settings.seed)
-    return replace(result, notes=[*result.notes, *notes])
+    parsed = parse_call_settings(settings, select_arguments(locals(), "complexity") | {"seed": seed})
+    data = load_table(features, labels, spark, parsed)
+    result: Complexity = data.create_runner(parsed).compute(declarations.complexity_scores)
+    return replace(result, notes=[*result.notes, *data.messages])

@@ -1,50 +1,21 @@
 """The leading findings of the input of `find_significant`, in the caller's own items and classes."""
 
-from collections.abc import Mapping
 from typing import Any
 
-import numpy as np
 import pandas as pd
-import pyarrow as pa
 
-from sievework.dataset import Transactions
-from sievework.findings import presentation
+from sievework.cleaning.call_input import CallInput
+from sievework.findings import declarations, presentation
 from sievework.findings.conditions import Condition, Operator, format_conditions
-from sievework.findings.search import FindingList
-from sievework.findings.steps import search_with_settings, select_searched_data
-from sievework.frames.baskets import BasketInput
-from sievework.patterns.data.encoding import format_item_names
-from sievework.settings import Settings
+from sievework.step_runner import StepRunner
 
 
-def search_basket_input(
-    data: BasketInput, labels: np.ndarray, classes: np.ndarray, settings: Settings
-) -> tuple[pd.DataFrame, list[str]]:
-    """The table and the sentences. `labels` are indices into `classes`."""
-    if isinstance(data.transactions, Transactions):
-        assert data.clean_dataset
-        return _present(
-            search_with_settings(select_searched_data(data.clean_dataset, data.transactions), settings), {}, {}
-        )
-    item_by_name, class_by_name = (
-        dict(zip(format_item_names(values), values, strict=True)) for values in (data.item_names.tolist(), classes)
-    )
-    baskets = data.transactions.baskets
-    transactions = Transactions(
-        rows=pa.table({"row": np.arange(len(labels)), "label": labels, "items": baskets.to_arrow()["items"]}),
-        row_count=len(labels),
-        item_names=pa.array(list(item_by_name), pa.string()),
-        item_counts=baskets.count_items(),
-        label="label",
-        classes=tuple(class_by_name),
-        class_counts=tuple(np.bincount(labels).tolist()),
-    )
-    return _present(search_with_settings(transactions, settings), item_by_name, class_by_name)
+def search_call_input(data: CallInput, runner: StepRunner) -> tuple[pd.DataFrame, list[str]]:
+    """The table and the sentences."""
+    result = runner.compute(declarations.leading_findings)
+    item_by_name: dict[Any, Any] = dict(zip(data.clean_dataset.item_counts, data.items, strict=True))
+    class_by_name = dict(zip(data.clean_dataset.dataset.schema.classes, data.classes, strict=True))
 
-
-def _present(
-    result: FindingList, item_by_name: Mapping[Any, Any], class_by_name: Mapping[str, Any]
-) -> tuple[pd.DataFrame, list[str]]:
     def list_items(conditions: tuple[Condition, ...]) -> list[Any]:
         present = {condition.value for condition in conditions if condition.operator == Operator.CONTAINS}
         return [item_by_name.get(text, text) if text in present else text for text in format_conditions(conditions)]

@@ -1,17 +1,14 @@
-"""Whether the input of a pattern call is baskets, a matrix of items, or an ordinary table."""
+"""Whether rows without column names are baskets, a matrix of items, or an ordinary table."""
 
 from collections.abc import Sequence, Sized
 from numbers import Real
 from typing import Any, Literal
 
 import numpy as np
-import pyarrow as pa
-import pyarrow.compute as pc
 
 from sievework.errors import InputError
-from sievework.utils.arrow_text import is_number_type
 
-type BasketFormat = Literal["baskets", "matrix", "table"]
+type BasketFormat = Literal["baskets", "matrix", "table", "long"]
 
 _SAMPLE_ROWS = 200
 _MIN_EVIDENCE_ROWS = 5
@@ -19,22 +16,6 @@ _REMEDY = (
     "Pass format='baskets' if each row lists items, format='matrix' if each column is an item and holds flags or "
     "quantities, or format='table' if each column is a variable."
 )
-
-
-def detect_frame_format(features: pa.Table) -> BasketFormat:
-    """A frame of flags, or of counts that are mostly zero, is a matrix. A missing value counts as zero."""
-    if any(pa.types.is_nested(field.type) for field in features.schema):
-        return "baskets"
-    if not all(is_number_type(field.type) or pa.types.is_boolean(field.type) for field in features.schema):
-        return "table"
-    zero_count, maximum = 0, 0.0
-    for column in features.columns:
-        values = pc.fill_null(column.cast(pa.float64(), safe=False), 0).to_numpy()
-        values = np.nan_to_num(values)
-        if not _is_counts(values):
-            return "table"
-        zero_count, maximum = zero_count + int(np.count_nonzero(values == 0)), max(maximum, values.max())
-    return "matrix" if maximum <= 1 or 2 * zero_count >= features.num_rows * features.num_columns else "table"
 
 
 def detect_row_format(rows: Sequence[Any] | np.ndarray) -> BasketFormat:
@@ -83,7 +64,3 @@ def _detect_numeric_format(values: np.ndarray, repeat_fraction: float, is_array:
         shares_values = sum(len(np.unique(column)) for column in values.T) > len(np.unique(values))
         return "baskets" if shares_values and (np.diff(values) > 0).all() else None
     return None if repeat_fraction > 0.1 and len(values) >= _MIN_EVIDENCE_ROWS else "baskets"
-
-
-def _is_counts(values: np.ndarray) -> bool:
-    return bool(((values >= 0) & (values == np.round(values))).all())

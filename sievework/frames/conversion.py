@@ -91,6 +91,8 @@ def _convert_collections(values: pd.Series) -> pa.Array:
 def _to_pandas(data: Any) -> pd.DataFrame:
     if isinstance(data, pd.DataFrame):
         return data
+    if isinstance(data, list) and all(isinstance(row, _COLLECTIONS) for row in data) and len(set(map(len, data))) > 1:
+        return pd.DataFrame({"items": pd.Series(data, dtype=object)})  # rows of unequal length are baskets
     try:
         frame = pd.DataFrame(data.toarray() if hasattr(data, "toarray") else data)
     except (ValueError, TypeError) as error:

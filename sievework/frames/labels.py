@@ -17,27 +17,26 @@ def is_column_name(label: Any) -> bool:
     return isinstance(label, str | int | np.integer)
 
 
-def find_label_column(label: str | int, names: list[str]) -> int:
+def find_label_column(label: str | int, names: list[str]) -> str:
     if str(label) in names:
-        return names.index(str(label))
+        return str(label)
     if label == "last":
-        return len(names) - 1
+        return names[-1]
     raise InputError(f"label={label!r} is not a column of the data. Its columns are: {format_names(names)}.")
 
 
-def split_label(data: Any, label: Any) -> tuple[pa.Table, str | None, pa.ChunkedArray | None]:
-    """The features of `data`, the label's name, and its values."""
+def attach_label(data: Any, label: Any) -> tuple[pa.Table, str | None]:
+    """`data` with the label as one of its columns, and that column's name."""
     table = to_arrow_table(data)
-    if label is None:
-        return table, None, None
-    if is_column_name(label):
-        position = find_label_column(label, table.column_names)
-        return table.remove_column(position), table.column_names[position], table.column(position)
+    if label is None or is_column_name(label):
+        return table, None if label is None else find_label_column(label, table.column_names)
     series = align_labels(label, data, table.num_rows)
-    name, values = "label" if series.name in (None, "") else str(series.name), pa.chunked_array(to_arrow_array(series))
+    name = "label" if series.name in (None, "") else str(series.name)
+    values = pa.chunked_array(to_arrow_array(series))
     if name in table.column_names and table[name].equals(values):  # as in analyze(frame, label=frame["y"])
-        return table.drop_columns(name), name, values
-    return table, deduplicate_names([*table.column_names, name])[-1], values
+        return table, name
+    name = deduplicate_names([*table.column_names, name])[-1]
+    return table.append_column(name, values), name
 
 
 def align_labels(labels: Any, data: Any, row_count: int) -> pd.Series:

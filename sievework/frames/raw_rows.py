@@ -1,31 +1,39 @@
-"""A frame or a file as the rows of strings that cleaning starts from, so that every input gets one type inference."""
+"""A frame or a file as the raw rows that cleaning starts from, so that every input gets one type inference."""
 
 import os
 import tempfile
-from collections.abc import Collection, Sequence
+from collections.abc import Collection
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any, Literal, cast
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from pyarrow.fs import LocalFileSystem
 
+from sievework.base_model import Model
 from sievework.errors import InputError
 from sievework.execution.executor import (
     Batches,
     Executor,
     Rows,
     broadcast_value,
-    collect_partitions,
-    distribute_table,
+    is_local,
     map_partitions,
+    take_first_rows,
 )
-from sievework.frames.conversion import is_spark_frame, to_arrow_array, validate_unique_names
-from sievework.frames.labels import align_labels, find_label_column, is_column_name, split_label
+from sievework.frames.conversion import is_spark_frame, to_arrow_array
+from sievework.frames.frame import Frame, open_frame
+from sievework.frames.labels import align_labels, is_column_name
 from sievework.reading.api import open_source
+from sievework.reading.formats.long_format import describe_grouping, group_baskets
+from sievework.reading.io.files import InputFile
 from sievework.reading.io.locations import to_absolute_source
-from sievework.reading.records import BLOCK_FIELDS, validate_column_count
+from sievework.reading.options import ReadOptions
+from sievework.reading.plan import select_long_columns
+from sievework.reading.records import FileDescription, Scanner
 from sievework.reading.schema import (
     RAW_SCHEMA,
     REJECTED_SCHEMA,
@@ -36,18 +44,20 @@ from sievework.reading.schema import (
 )
 from sievework.reading.steps import RawDataset, read_raw_dataset
 from sievework.settings import Source
-from sievework.settings.cleaning import CleaningSettings
 from sievework.settings.reading import ReadingSettings
 from sievework.utils import arrow_lists
-from sievework.utils.arrow_text import is_list_type, is_number_type, to_field_strings
+from sievework.utils.arrow_text import is_list_type, is_number_type, map_strings, to_field_strings
 from sievework.utils.formatting import format_names
 
 if TYPE_CHECKING:
-    from pyspark.sql import DataFrame, SparkSession
+    from pyspark.sql import SparkSession
 
 type SourceFormat = Literal["table", "baskets", "long"]
 
 _DEFAULT_SETTINGS = ReadingSettings()
+_LONG_FORMAT_KEYS = ("basket_columns", "item_column", "quantity_column", "max_rejected_share")
+_MAX_DECLARED_CATEGORIES = 100
+_SAMPLE_ROWS = 1_000
 
 
 def is_path(data: Any) -> bool:
@@ -78,32 +88,34 @@ def read_data(
     """Read a path or a frame. A frame with a column of lists is baskets, as is a matrix with `format="baskets"`."""
     if is_path(data):
         return _read_file(data, label, executor, format, settings)
-    if format == "long":
-        raise InputError("format='long' reads a file. Group a frame first: frame.groupby(KEY)[ITEM].agg(list).")
-    if is_spark_frame(data):
-        return _read_spark_frame(data, label, executor, format)
-    return read_table(*split_label(data, label), executor, format)
+    return read_frame(open_frame(data, label, executor), executor, format, settings)
 
 
-def read_table(
-    features: pa.Table,
-    label_name: str | None,
-    labels: pa.ChunkedArray | None,
-    executor: Executor,
-    format: SourceFormat | None = None,
-) -> RawDataset:
-    table = features if labels is None else features.append_column(label_name, labels)
-    layout = describe_table(features, label_name, labels, format)
-    rows = pa.Table.from_batches(_convert_batches(table.to_batches(), table.column_names, layout, 0), RAW_SCHEMA)
-    return _build_raw_dataset(executor.persist(distribute_table(rows, executor.spark)), layout, rows.num_rows)
+def read_frame(frame: Frame, executor: Executor, format: SourceFormat | None, settings: ReadingSettings) -> RawDataset:
+    options = ReadOptions(None, format, settings)
+    if options.is_long_format:
+        reject_settings(settings, "reading", "a frame", allowed=_LONG_FORMAT_KEYS)
+        return _read_long_frame(frame, executor, options)
+    reject_settings(settings, "reading", "a frame that is not in long format")
+    layout = _build_layout(frame, format)
+    if layout.kind == "baskets":
+        rows = frame.to_raw_rows(to_baskets, RAW_SCHEMA.field("fields").type)
+    else:
+        string_type = pa.dictionary(pa.int32(), pa.string()) if is_local(frame.rows) else pa.string()
+        types = [_get_field_type(field.type, string_type) for field in frame.features]
+        struct_type = pa.struct([(str(index), data_type) for index, data_type in enumerate(types)])
+        rows = frame.to_raw_rows(partial(_to_typed_fields, struct_type=struct_type), struct_type)
+    return build_raw_dataset(executor.persist(rows), layout, frame.row_count)
 
 
-def describe_table(
-    features: pa.Table, label_name: str | None, labels: pa.ChunkedArray | None, format: SourceFormat | None = None
-) -> SourceLayout:
-    table = features if labels is None else features.append_column(label_name, labels)
-    categories = {name for name, column in zip(table.column_names, table.columns, strict=True) if _is_category(column)}
-    return _build_layout(table.schema, label_name, format, categories)
+def build_raw_dataset(rows: Rows, layout: SourceLayout, row_count: int) -> RawDataset:
+    return RawDataset(rows, layout, RecordCounts(read=row_count, rejected=0), REJECTED_SCHEMA.empty_table(), row_count)
+
+
+def reject_settings(settings: Model, section: str, target: str, allowed: Collection[str] = ()) -> None:
+    """Raise InputError if a key of `section` that is not `allowed` differs from its default."""
+    if keys := [key for key in settings.model_dump(exclude_defaults=True) if key not in allowed]:
+        raise InputError(f"The setting {section}.{keys[0]} does not apply to {target}. Remove it.")
 
 
 def _read_file(
@@ -125,92 +137,100 @@ def _read_file(
     return replace(raw, rows=executor.persist(map_partitions(raw.rows, assign_labels, RAW_SCHEMA)), layout=layout)
 
 
-def _read_spark_frame(frame: DataFrame, label: Any, executor: Executor, format: SourceFormat | None) -> RawDataset:
-    from pyspark import TaskContext
-    from pyspark.sql.pandas.types import to_arrow_schema
-
-    if label is not None and not is_column_name(label):
-        raise InputError("The rows of a Spark frame have no fixed order, so label must be the name of its column.")
-    validate_unique_names(names := frame.columns)
-    label_name = None if label is None else names[find_label_column(label, names)]
-    try:
-        layout = _build_layout(to_arrow_schema(frame.schema), label_name, format)
-    except TypeError as error:
-        raise InputError(f"A column of the Spark frame has a type that Arrow cannot represent: {error}") from None
-    # The checkpoint fixes the partitions and their order. Spark would parse a dot or a backtick in a column name.
-    pinned = executor.persist(frame.toDF(*(f"column_{position}" for position in range(len(names)))))
-    offsets = np.cumsum([0, *collect_partitions(pinned, lambda batches: sum(map(len, batches)))])
-
-    def convert_partition(batches: Batches) -> Batches:
-        context = TaskContext.get()
-        assert context is not None
-        return _convert_batches(batches, names, layout, int(offsets[context.partitionId()]))
-
-    return _build_raw_dataset(
-        executor.persist(map_partitions(pinned, convert_partition, RAW_SCHEMA)), layout, int(offsets[-1])
+def _read_long_frame(frame: Frame, executor: Executor, options: ReadOptions) -> RawDataset:
+    """Select and group the columns by the rules for a file."""
+    _validate_nested_columns(frame, are_lists_allowed=False)
+    names = frame.schema.names
+    sample = [
+        to_field_strings(column).fill_null("").to_pylist() for column in take_first_rows(frame.rows, _SAMPLE_ROWS)
+    ]
+    description = FileDescription(
+        InputFile(LocalFileSystem(), "", "the frame", 0),
+        cast(Scanner, None),  # only the names and the sample are read
+        tuple(SourceColumn(name=name) for name in names),
+        sample=tuple(map(list, zip(*sample, strict=True))),
     )
+    label_index = None if frame.label_name is None else names.index(frame.label_name)
+    indices, long_format = select_long_columns(description, options, label_index)
+
+    def select_fields(columns: dict[str, pa.Array]) -> pa.ListArray:
+        strings = [to_field_strings(columns[names[index]]) for index in indices]
+        return arrow_lists.concatenate_rows(*(arrow_lists.from_lengths(np.ones(len(part)), part) for part in strings))
+
+    rows = frame.to_raw_rows(select_fields, RAW_SCHEMA.field("fields").type)
+    rows, basket_count, keyless_count = group_baskets(rows, long_format, len(frame.offsets) - 1)
+    notes = describe_grouping(frame.row_count, basket_count, keyless_count, options.settings.max_rejected_share)
+    label = None if frame.label_name is None else SourceColumn(name=frame.label_name)
+    raw = build_raw_dataset(
+        executor.persist(rows), SourceLayout(kind="baskets", label=label, notes=notes), basket_count
+    )
+    return replace(raw, record_count=frame.row_count)
 
 
-def _build_raw_dataset(rows: Rows, layout: SourceLayout, row_count: int) -> RawDataset:
-    return RawDataset(rows, layout, RecordCounts(read=row_count, rejected=0), REJECTED_SCHEMA.empty_table(), row_count)
-
-
-def _build_layout(
-    schema: pa.Schema, label_name: str | None, format: SourceFormat | None, categories: Collection[str] = ()
-) -> SourceLayout:
-    validate_column_count(len(schema), "The frame")
-    fields = [field for field in schema if field.name != label_name]
-    nested = [field for field in schema if pa.types.is_nested(field.type)]
-    if (
-        len(nested) > 1
-        or any(field.name == label_name or not is_list_type(field.type) for field in nested)
-        or (nested and format == "table")
+def _validate_nested_columns(frame: Frame, *, are_lists_allowed: bool) -> None:
+    nested = [field for field in frame.schema if pa.types.is_nested(field.type)]
+    if len(nested) > are_lists_allowed or any(
+        field.name == frame.label_name or not is_list_type(field.type) for field in nested
     ):
         raise InputError(f"Column {nested[-1].name!r} is nested. Only one column of lists, the baskets, is supported.")
-    columns = {field.name: describe_field(field, is_category=field.name in categories) for field in schema}
-    label = None if label_name is None else columns[label_name]
-    if nested:
-        ignored = [field.name for field in fields if field.name != nested[0].name]
-        note = f"The baskets are the lists in {nested[0].name!r}. These columns are not used: {format_names(ignored)}."
-        return SourceLayout(kind="baskets", label=label, guesses=(note,) if ignored else ())
+
+
+def _build_layout(frame: Frame, format: SourceFormat | None) -> SourceLayout:
+    _validate_nested_columns(frame, are_lists_allowed=format != "table")
+    if not frame.features:
+        raise InputError("The data has only the label column, and no feature.")
+    columns = {
+        field.name: describe_field(field, is_category=is_local(frame.rows) and _is_category(frame.rows[field.name]))
+        for field in frame.schema
+    }
+    label = None if frame.label_name is None else columns.pop(frame.label_name)
+    if frame.list_column is not None:
+        return SourceLayout(kind="baskets", label=label, guesses=describe_unused_columns(frame))
     if format == "baskets":
-        if other := [
-            field.name for field in fields if not (is_number_type(field.type) or pa.types.is_boolean(field.type))
-        ]:
+        if other := [field.name for field in frame.features if not is_quantity_type(field.type)]:
             raise InputError(
                 f"As baskets, a frame needs a column of lists, or only flags and quantities; {other[0]!r} is neither."
             )
         return SourceLayout(kind="baskets", label=label)
-    return SourceLayout(
-        kind="table", columns=tuple(columns[field.name] for field in fields), label=label, delimiter=","
-    )
+    return SourceLayout(kind="table", columns=tuple(columns.values()), label=label, delimiter=",")
+
+
+def describe_unused_columns(frame: Frame) -> tuple[str, ...]:
+    unused = [field.name for field in frame.features if field.name != frame.list_column]
+    note = f"The baskets are the lists in {frame.list_column!r}. These columns are not used: {format_names(unused)}."
+    return (note,) if unused else ()
+
+
+def is_quantity_type(data_type: pa.DataType) -> bool:
+    return is_number_type(data_type) or pa.types.is_boolean(data_type) or pa.types.is_null(data_type)
 
 
 def _is_category(column: pa.ChunkedArray) -> bool:
     """A categorical dtype declares a category, unless it has too many values to be one."""
-    return pa.types.is_dictionary(column.type) and len(column.unique()) <= CleaningSettings().max_categories
+    return pa.types.is_dictionary(column.type) and len(column.unique()) <= _MAX_DECLARED_CATEGORIES
 
 
-def _convert_batches(batches: Any, names: Sequence[str], layout: SourceLayout, first_row: int) -> Batches:
-    batch_size = max(1, BLOCK_FIELDS // len(names))
-    for whole_batch in batches:
-        for start in range(0, len(whole_batch), batch_size):
-            columns = dict(zip(names, whole_batch.slice(start, batch_size).columns, strict=True))
-            row_count = min(batch_size, len(whole_batch) - start)
-            labels = (
-                to_field_strings(columns.pop(layout.label.name)) if layout.label else pa.nulls(row_count, pa.string())
-            )
-            fields = _to_table_fields(columns, row_count) if layout.kind == "table" else to_baskets(columns)
-            yield pa.record_batch([np.arange(first_row, first_row + row_count), labels, fields], RAW_SCHEMA)
-            first_row += row_count
+def _get_field_type(data_type: pa.DataType, string_type: pa.DataType) -> pa.DataType:
+    if pa.types.is_integer(data_type) or pa.types.is_boolean(data_type):
+        return data_type
+    return pa.float64() if data_type in (pa.float32(), pa.float64()) else string_type
 
 
-def _to_table_fields(columns: dict[str, pa.Array], row_count: int) -> pa.ListArray:
-    if not columns:
-        raise InputError("The data has only the label column, and no feature.")
-    by_column = pa.concat_arrays([to_field_strings(column) for column in columns.values()])
-    row_major = np.arange(len(by_column)).reshape(len(columns), row_count).T.ravel()
-    return arrow_lists.from_lengths(np.full(row_count, len(columns)), by_column.take(row_major))
+def _to_typed_fields(columns: dict[str, pa.Array], struct_type: pa.StructType) -> pa.StructArray:
+    fields = list(struct_type)
+    arrays = [_convert_column(values, field.type) for values, field in zip(columns.values(), fields, strict=True)]
+    return pa.StructArray.from_arrays(arrays, fields=fields)
+
+
+def _convert_column(values: pa.Array, field_type: pa.DataType) -> pa.Array:
+    if field_type == pa.float64():
+        if pa.types.is_float32(values.type):  # by its shortest decimal, as in a file: 0.1, not 0.10000000149
+            values = values.cast(pa.string()).cast(field_type)
+        return pc.if_else(is_nan, None, values) if (is_nan := pc.is_nan(values)).true_count else values
+    if pa.types.is_dictionary(field_type):
+        is_text = values.type in (pa.string(), pa.large_string()) or pa.types.is_dictionary(values.type)
+        return map_strings(values.dictionary_encode()) if is_text else to_field_strings(values).dictionary_encode()
+    return to_field_strings(values) if field_type == pa.string() else values
 
 
 def to_baskets(columns: dict[str, pa.Array]) -> pa.ListArray:

@@ -1,20 +1,15 @@
 """The public `learn_network` call."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
 from pyspark.sql import SparkSession
 
-from sievework.cleaning.api import load_dataset
-from sievework.dataset import Dataset
-from sievework.environment import get_variable
-from sievework.execution.executor import Executor, get_spark
+from sievework.cleaning.call_input import load_table, parse_call_settings, select_arguments
+from sievework.network import declarations
 from sievework.network.result import Network
-from sievework.network.scoring.cache import ScoreCache, open_cache
-from sievework.network.steps import compute_superstructure, learn_bayesian_network
-from sievework.settings import Settings
-from sievework.settings.network import Algorithm, NetworkSettings, ScoreName
+from sievework.settings.network import Algorithm, ScoreName
 
 
 def learn_network(
@@ -41,6 +36,7 @@ def learn_network(
     patience: int | None = None,
     superstructure: bool = True,
     broadcast_megabytes: float = 256,
+    settings: Mapping[str, Any] | None = None,
 ) -> Network:
     """Learn the structure and the probability tables of a Bayesian network over the columns of `frame`.
 
@@ -89,6 +85,8 @@ def learn_network(
         Whether the search starts from the dependent pairs of variables, or from all pairs.
     broadcast_megabytes : float
         On Spark, distinct rows above this size stay partitioned and are counted by the executors.
+    settings : dict, optional
+        Any other settings, by the keys of `--set`, such as `{"dependence.group_column": "patient"}`.
 
     Returns
     -------
@@ -111,15 +109,7 @@ def learn_network(
     >>> network.markov_blanket("grass")
     {'rain': 'parent'}
     """
-    arguments = locals()  # every field of NetworkSettings is a parameter
-    settings = Settings.parse(seed=seed, network={name: arguments[name] for name in NetworkSettings.model_fields})
-    cache = open_cache(redis_url or get_variable("REDIS_URL"))
-    dataset, notes = load_dataset(frame, labels, spark)
-    network = learn_from_dataset(dataset, settings.network, settings.seed, cache)
-    return replace(network, notes=(*notes, *network.notes))
-
-
-def learn_from_dataset(dataset: Dataset, settings: NetworkSettings, seed: int, cache: ScoreCache) -> Network:
-    executor = Executor.from_spark(get_spark(dataset.rows))
-    superstructure = compute_superstructure(dataset, settings, seed, executor)
-    return learn_bayesian_network(superstructure, settings, seed, cache, executor)
+    parsed = parse_call_settings(settings, select_arguments(locals(), "network") | {"seed": seed})
+    data = load_table(frame, labels, spark, parsed)
+    network: Network = data.create_runner(parsed, redis_url=redis_url).compute(declarations.bayesian_network)
+    return replace(network, notes=(*data.messages, *network.notes))

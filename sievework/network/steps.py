@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from sievework.dataset import Dataset, collect_small_dataset
-from sievework.execution.executor import Executor, Rows, count_rows
+from sievework.execution.executor import Executor, Rows, count_rows, get_spark
 from sievework.network.constraints import resolve_constraints
 from sievework.network.learning import search_and_fit
 from sievework.network.result import Network
@@ -90,3 +90,10 @@ def _describe_sampling(dataset: Dataset) -> list[str]:
         return []
     unit = dataset.schema.sampling_unit.replace("_", " ")
     return [f"The network is learned from one row of each {unit} ({dataset.unit_sample.schema.row_count:,} rows)."]
+
+
+def learn_from_dataset(dataset: Dataset, settings: NetworkSettings, seed: int, cache: ScoreCache) -> Network:
+    """Both steps on a data set that was built by hand, where its rows are."""
+    executor = Executor.from_spark(get_spark(dataset.rows))
+    superstructure = compute_superstructure(dataset, settings, seed, executor)
+    return learn_bayesian_network(superstructure, settings, seed, cache, executor)

@@ -1,23 +1,28 @@
 """The library calls for patterns and rules."""
 
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable, Iterable, Mapping
 from typing import Any, Literal
 
 from pyspark.sql import SparkSession
 
+from sievework.cleaning.call_input import load_baskets, parse_call_settings, select_arguments
+from sievework.cleaning.result import Part
 from sievework.errors import InputError
 from sievework.frames.basket_formats import BasketFormat
-from sievework.frames.baskets import load_baskets
-from sievework.frames.raw_rows import get_executor
-from sievework.patterns import steps
+from sievework.patterns import declarations, steps
 from sievework.patterns.data.transaction_database import PatternQuery
 from sievework.patterns.mining.local import build_query
 from sievework.patterns.results import PatternResult, RuleResult
-from sievework.settings import Settings
 from sievework.settings.patterns import PatternSettings, RuleSettings
 
-_KINDS = ("closed", "frequent", "maximal", "representative")
-_PATTERN_DEFAULTS, _RULE_DEFAULTS = PatternSettings(), RuleSettings()
+_STEP_BY_KIND = {
+    "closed": declarations.closed_patterns,
+    "frequent": declarations.frequent_itemsets,
+    "maximal": declarations.maximal_patterns,
+    "representative": declarations.representative_patterns,
+}
+_PATTERN_DEFAULTS = PatternSettings()
+_RULE_DEFAULTS = RuleSettings()
 
 
 def mine_patterns(
@@ -36,6 +41,7 @@ def mine_patterns(
     max_patterns: int = _PATTERN_DEFAULTS.max_patterns,
     format: BasketFormat | None = None,
     spark: SparkSession | None = None,
+    settings: Mapping[str, Any] | None = None,
 ) -> PatternResult:
     """Mine closed, frequent, maximal or representative patterns.
 
@@ -65,10 +71,12 @@ def mine_patterns(
         closed patterns.
     max_patterns : int
         A minimum count that gives more patterns than this raises an InputError.
-    format : {"baskets", "matrix", "table"}, optional
+    format : {"baskets", "matrix", "table", "long"}, optional
         How to read `baskets`. It is required where the shape alone is ambiguous.
     spark : SparkSession, optional
         Distributes the search. The result does not depend on it.
+    settings : dict, optional
+        Any other settings, by the keys of `--set`, such as `{"dependence.group_column": "patient"}`.
 
     Returns
     -------
@@ -81,37 +89,23 @@ def mine_patterns(
     >>> result.table.to_numpy().tolist()
     [[['a'], 3], [['a', 'b'], 2]]
     """
-    if kind not in _KINDS:
-        raise InputError(f"kind cannot be {kind!r}: expected one of {', '.join(_KINDS)}")
-    if RuleSettings.parse(miner=miner).miner == "apriori" and kind != "frequent":
+    arguments = select_arguments(locals(), "patterns") | {"rules.miner": miner, "rules.budget": budget}
+    if kind not in _STEP_BY_KIND:
+        raise InputError(f"kind cannot be {kind!r}: expected one of {', '.join(_STEP_BY_KIND)}")
+    parsed = parse_call_settings(settings, arguments)
+    if parsed.rules.miner == "apriori" and kind != "frequent":
         raise InputError(f"miner='apriori' finds frequent itemsets only: set kind='frequent', not {kind!r}")
-    data = load_baskets(baskets, None, format, spark, Settings())
-    settings = PatternSettings.parse(
-        min_count=min_count,
-        min_support=min_support,
-        tolerance=tolerance,
-        min_length=min_length,
-        max_length=max_length,
-        required=data.name_items(required),
-        excluded=data.name_items(excluded),
-        budget=budget,
-        max_patterns=max_patterns,
-    )
-    transactions, executor = data.transactions, get_executor(baskets, spark)
-    result: steps.MinedPatterns
-    if kind == "frequent":
-        rule_settings = RuleSettings.parse(miner=miner, budget=budget)
-        result = steps.mine_frequent_itemsets(transactions, settings, rule_settings, executor)
-    elif kind == "maximal":
-        result = steps.mine_maximal_patterns(transactions, None, settings, executor)
-    else:
-        result = closed_patterns = steps.mine_closed_patterns(transactions, settings, executor)
-        if kind == "representative":
-            result = steps.select_representative_patterns(transactions, closed_patterns, settings)
-    is_unconstrained = build_query(settings, data.item_names, "closed") == PatternQuery()
+    data = load_baskets(baskets, None, spark, parsed, format, Part.ITEMS)
+    arguments |= {"patterns.required": data.name_items(required), "patterns.excluded": data.name_items(excluded)}
+    runner = data.create_runner(parsed := parse_call_settings(settings, arguments))
+    if kind == "maximal":
+        runner.arguments["closed_patterns"] = None  # mining the maximal patterns directly is faster
+    result: steps.MinedPatterns = runner.compute(_STEP_BY_KIND[kind])
+    is_unconstrained = build_query(parsed.patterns, result.item_names, "closed") == PatternQuery()
     is_lossless = kind in ("closed", "frequent") and is_unconstrained
-    summary = {"rows": transactions.row_count, "closed": None, "representative": None} | _summarize_patterns(result)
-    return PatternResult(summary, (result.message, *data.notes), result.to_patterns, data.item_names, is_lossless)
+    summary = {"rows": data.clean_dataset.dataset.schema.row_count, "closed": None, "representative": None}
+    messages = (result.message, *data.list_messages(runner))
+    return PatternResult(summary | _summarize_patterns(result), messages, result.to_patterns, data.items, is_lossless)
 
 
 def mine_rules(
@@ -134,6 +128,7 @@ def mine_rules(
     max_patterns: int = _PATTERN_DEFAULTS.max_patterns,
     format: BasketFormat | None = None,
     spark: SparkSession | None = None,
+    settings: Mapping[str, Any] | None = None,
 ) -> RuleResult:
     """Mine association rules.
 
@@ -168,10 +163,12 @@ def mine_rules(
         An explicit minimum count that gives more rules than this raises an InputError.
     max_patterns : int
         A minimum count that gives more frequent itemsets than this raises an InputError.
-    format : {"baskets", "matrix", "table"}, optional
+    format : {"baskets", "matrix", "table", "long"}, optional
         How to read `baskets`. It is required where the shape alone is ambiguous.
     spark : SparkSession, optional
         Distributes the search. The result does not depend on it.
+    settings : dict, optional
+        Any other settings, by the keys of `--set`, such as `{"dependence.group_column": "patient"}`.
 
     Returns
     -------
@@ -185,36 +182,15 @@ def mine_rules(
     >>> result.table[["antecedent", "consequent", "confidence"]].to_numpy().tolist()
     [[['b'], ['a'], 1.0]]
     """
-    data = load_baskets(baskets, None, format, spark, Settings())
-    threshold_options = {"min_count": min_count, "min_support": min_support, "budget": budget}
-    rule_settings = RuleSettings.parse(
-        min_confidence=min_confidence,
-        min_lift=min_lift,
-        max_consequent=max_consequent,
-        consequent=data.name_items(consequent),
-        alpha=alpha,
-        miner=miner,
-        max_rules=max_rules,
-        **threshold_options,
-    )
-    pattern_settings = PatternSettings.parse(
-        min_length=min_length,
-        max_length=max_length,
-        required=data.name_items(required),
-        excluded=data.name_items(excluded),
-        max_patterns=max_patterns,
-        **threshold_options,
-    )
-    transactions, executor = data.transactions, get_executor(baskets, spark)
-    itemsets = steps.mine_frequent_itemsets(transactions, pattern_settings, rule_settings, executor)
-    result = steps.generate_association_rules(transactions, itemsets, pattern_settings, rule_settings, executor)
-    return RuleResult(
-        _summarize_patterns(itemsets) | result.summary,
-        (*result.messages, *data.notes),
-        result.rules,
-        result.columns,
-        data.item_names,
-    )
+    arguments = select_arguments(locals(), "patterns") | select_arguments(locals(), "rules")
+    data = load_baskets(baskets, None, spark, parse_call_settings(settings, arguments), format)
+    items = {"patterns.required": required, "patterns.excluded": excluded, "rules.consequent": consequent}
+    arguments |= {key: data.name_items(values) for key, values in items.items()}
+    runner = data.create_runner(parse_call_settings(settings, arguments))
+    result: steps.AssociationRules = runner.compute(declarations.association_rules)
+    summary = _summarize_patterns(runner.compute(declarations.frequent_itemsets)) | result.summary
+    messages = (*result.messages, *data.list_messages(runner))
+    return RuleResult(summary, messages, result.rules, result.columns, data.items)
 
 
 def _summarize_patterns(result: steps.MinedPatterns) -> dict[str, Any]:

@@ -18,7 +18,6 @@ from sievework.patterns.messages import describe_headline, describe_patterns, de
 from sievework.patterns.mining.driver import (
     MiningResult,
     PatternData,
-    TransactionSource,
     load_patterns,
     mine_with_apriori,
     mine_with_lcm,
@@ -54,7 +53,7 @@ class MinedPatterns(StepResult):
     message: str
 
     @classmethod
-    def from_result(cls, result: MiningResult, transactions: TransactionSource, **fields: Any) -> Self:
+    def from_result(cls, result: MiningResult, transactions: Transactions, **fields: Any) -> Self:
         max_item_count = 0 if result.pattern_count else int(transactions.item_counts.max(initial=0))
         message = describe_patterns(
             result.pattern_count, f"{cls.kind} pattern", result.threshold, transactions.row_count, max_item_count
@@ -159,16 +158,14 @@ class AssociationRules(StepResult):
         )
 
 
-def mine_closed_patterns(
-    transactions: TransactionSource, settings: PatternSettings, executor: Executor
-) -> ClosedPatterns:
+def mine_closed_patterns(transactions: Transactions, settings: PatternSettings, executor: Executor) -> ClosedPatterns:
     min_count = settings.get_explicit_count(transactions.row_count)
     options = build_options(settings, transactions.item_names, "closed", min_count, settings.budget)
     return ClosedPatterns.from_result(mine_with_lcm(transactions, options, executor), transactions)
 
 
 def mine_maximal_patterns(
-    transactions: TransactionSource,
+    transactions: Transactions,
     closed_patterns: ClosedPatterns | None,
     settings: PatternSettings,
     executor: Executor,
@@ -189,7 +186,7 @@ def mine_maximal_patterns(
 
 
 def select_representative_patterns(
-    transactions: TransactionSource, closed_patterns: ClosedPatterns, settings: PatternSettings
+    transactions: Transactions, closed_patterns: ClosedPatterns, settings: PatternSettings
 ) -> RepresentativePatterns:
     data = closed_patterns.data
     indices = assignment = np.arange(closed_patterns.pattern_count)
@@ -210,7 +207,7 @@ def select_representative_patterns(
 
 
 def mine_frequent_itemsets(
-    transactions: TransactionSource, pattern_settings: PatternSettings, rule_settings: RuleSettings, executor: Executor
+    transactions: Transactions, pattern_settings: PatternSettings, rule_settings: RuleSettings, executor: Executor
 ) -> FrequentItemsets:
     row_count = transactions.row_count
     min_count = rule_settings.get_explicit_count(row_count) or pattern_settings.get_explicit_count(row_count)
@@ -220,7 +217,7 @@ def mine_frequent_itemsets(
 
 
 def generate_association_rules(
-    transactions: TransactionSource,
+    transactions: Transactions,
     frequent_itemsets: FrequentItemsets,
     pattern_settings: PatternSettings,
     rule_settings: RuleSettings,
@@ -239,9 +236,9 @@ def generate_association_rules(
     if search.truncation and rule_min_count:
         raise build_rule_limit_error(itemsets, search.truncation, rule_settings)
 
-    independent, dependence_warning, independent_counts = transactions, None, None
-    if isinstance(transactions, Transactions):
-        independent, dependence_warning = transactions.independent, transactions.dependence_warning
+    independent = transactions.independent
+    dependence_warning = transactions.dependence_warning
+    independent_counts = None
     if independent is not transactions:
         level_counts = _count_support(independent, [level.items for level in search.lattice.levels[1:]])
         independent_counts = np.concatenate([[independent.row_count], *level_counts])
@@ -273,7 +270,7 @@ def generate_association_rules(
     )
 
 
-def _count_support(transactions: TransactionSource, levels: list[np.ndarray]) -> list[np.ndarray]:
+def _count_support(transactions: Transactions, levels: list[np.ndarray]) -> list[np.ndarray]:
     item_count = len(transactions.item_names)
     byte_count = estimate_bytes(transactions.row_count, 2, int(transactions.item_counts.sum()))
     rows = collect_if_small(transactions.rows, byte_count, columns=["items"])

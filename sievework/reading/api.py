@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING
 
 import pyarrow as pa
 
-from sievework.errors import InputError
 from sievework.execution.executor import (
     Batches,
     Rows,
@@ -19,7 +18,7 @@ from sievework.execution.executor import (
     map_partitions,
     to_spark_frame,
 )
-from sievework.reading.formats.long_format import group_baskets
+from sievework.reading.formats.long_format import describe_grouping, group_baskets
 from sievework.reading.io.cache import FileCache
 from sievework.reading.io.file_distribution import FileResolver, distribute_files
 from sievework.reading.io.files import InputFile
@@ -92,7 +91,8 @@ class Reader:
         rejected_count, read_count = sum(counts.rejected_count for counts in file_counts), sum(record_counts)
         if plan.long_format:
             rows, basket_count, keyless_count = group_baskets(rows, plan.long_format, len(tasks))
-            layout = _add_grouping_notes(plan, read_count, basket_count, keyless_count)
+            notes = describe_grouping(read_count, basket_count, keyless_count, plan.max_rejected_share)
+            layout = layout.model_copy(update={"notes": (*layout.notes, *notes)})
             read_count = basket_count + rejected_count
             if plan.label_files:
                 labels = read_labels(plan.label_files[0], basket_count, 0, "the data, grouped into baskets,")
@@ -173,12 +173,3 @@ def _align_labels(plan: ReadPlan, file_counts: Sequence[FileCounts]) -> tuple[li
         return [*record_counts[:-1], len(labels) - sum(record_counts[:-1])], labels
     file_labels = list(map(read_labels, plan.label_files, record_counts, empty_counts, names, strict=True))
     return list(map(len, file_labels)), pa.chunked_array(file_labels).unify_dictionaries().combine_chunks()
-
-
-def _add_grouping_notes(plan: ReadPlan, record_count: int, basket_count: int, keyless_count: int) -> SourceLayout:
-    problem = f"{keyless_count:,} of the {record_count:,} rows have a missing value in reading.basket_columns"
-    if keyless_count / record_count > plan.max_rejected_share:
-        raise InputError(f"{problem}, more than reading.max_rejected_share={plan.max_rejected_share:g} allows.")
-    notes = [f"{record_count:,} rows in long format were grouped into {basket_count:,} baskets."]
-    notes += [f"{problem} and were dropped."] if keyless_count else []
-    return plan.layout.model_copy(update={"notes": (*plan.layout.notes, *notes)})

@@ -75,7 +75,7 @@ def build_read_plan(
     guesses += [guess for description in descriptions for guess in description.guesses]
     long_format = None
     if options.is_long_format:
-        indices, long_format = _select_long_columns(primary, options, label_index)
+        indices, long_format = select_long_columns(primary, options, label_index)
         if long_format.has_quantity:
             notes.append(f"A row whose {columns[indices[1]].name} is 0 or negative adds no item to its basket.")
     else:
@@ -140,7 +140,7 @@ def _select_columns(primary: FileDescription, label_index: int | None) -> tuple[
     return tuple(index for index in range(len(primary.columns)) if index != label_index)
 
 
-def _select_long_columns(
+def select_long_columns(
     primary: FileDescription, options: ReadOptions, label_index: int | None
 ) -> tuple[tuple[int, ...], LongFormat]:
     if primary.has_items:

@@ -15,9 +15,11 @@ RAW_SCHEMA = pa.schema(
         ("label", pa.string()),  # null in unlabelled data, and where the field is empty
         # A table's fields without the label, one for each of `SourceLayout.columns`, or a basket's items.
         # They are trimmed and unquoted and otherwise as written; an empty field is null.
+        # A frame's fields are instead a struct of typed columns, and see ITEM_ID_SCHEMA.
         ("fields", pa.list_(pa.string())),
     ]
 )
+ITEM_ID_SCHEMA = RAW_SCHEMA.set(2, pa.field("fields", pa.list_(pa.int32())))
 REJECTED_SCHEMA = pa.schema(
     [("file", pa.string()), ("line", pa.int64()), ("reason", pa.string()), ("text", pa.string())]
 )
@@ -48,6 +50,7 @@ def describe_field(field: pa.Field, *, is_category: bool) -> SourceColumn:
 class SourceLayout(Model):
     kind: Literal["table", "baskets"]
     columns: tuple[SourceColumn, ...] = ()  # none for baskets
+    items: tuple[str, ...] | None = None  # by id, if the rows are in ITEM_ID_SCHEMA, with ascending, distinct ids
     label: SourceColumn | None = None
     delimiter: str | None = None  # of a text table; used to infer the decimal separator
     notes: tuple[str, ...] = ()  # the reader's decisions, as sentences

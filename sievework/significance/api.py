@@ -1,6 +1,6 @@
 """The public call `find_significant`."""
 
-from collections.abc import Callable, Hashable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property, partial
 from typing import Any, Literal
@@ -9,27 +9,15 @@ import numpy as np
 import pandas as pd
 from pyspark.sql import SparkSession
 
-from sievework.cleaning.encoding.stratified_items import stratify_baskets
-from sievework.dataset import Transactions
+from sievework.cleaning import declarations as cleaning_declarations
+from sievework.cleaning.call_input import load_baskets, parse_call_settings, select_arguments
 from sievework.errors import InputError
-from sievework.execution.executor import get_worker_count
-from sievework.findings.basket_input import search_basket_input
+from sievework.findings.basket_input import search_call_input
 from sievework.frames.basket_formats import BasketFormat
-from sievework.frames.baskets import BasketInput, load_baskets
-from sievework.frames.conversion import is_frame
-from sievework.frames.raw_rows import get_executor
-from sievework.patterns.data.encoding import format_item_names, to_name_lists
-from sievework.patterns.data.itemsets import Baskets
-from sievework.patterns.index.representatives import assign_representatives
-from sievework.patterns.mining.driver import TransactionSource
-from sievework.patterns.mining.local import to_strings
-from sievework.patterns.steps import mine_closed_patterns
-from sievework.settings import Settings
-from sievework.settings.patterns import PatternSettings
-from sievework.settings.significance import Method, SignificanceSettings
-from sievework.significance import messages, steps
+from sievework.patterns.data.encoding import to_name_lists
+from sievework.settings.significance import Method
+from sievework.significance import declarations, messages, steps
 from sievework.significance.discoveries.table import Discoveries, list_discoveries
-from sievework.significance.permutation.labeled_transactions import LabeledTransactions, attach_labels, get_strata
 from sievework.significance.result import MultipleTestingResult, compute_null_curve
 
 
@@ -57,15 +45,11 @@ class SignificantPatterns:
     @cached_property
     def corrections(self) -> pd.DataFrame:
         """Every method's threshold and discoveries."""
-        import pandas as pd
-
         return pd.DataFrame(self._result.list_corrections())
 
     @cached_property
     def null(self) -> pd.DataFrame:
         """The number of p-values up to each threshold, under the observed and the permuted labels."""
-        import pandas as pd
-
         return pd.DataFrame(compute_null_curve(self._result.statistics.histograms))
 
     @cached_property
@@ -83,8 +67,6 @@ class SignificantPatterns:
         return self._search_findings()
 
     def _build_frame(self, discoveries: Discoveries) -> pd.DataFrame:
-        import pandas as pd
-
         columns = discoveries.build_columns(
             partial(to_name_lists, names=self._item_names), pd.Index(self._classes, tupleize_cols=False).infer_objects()
         )
@@ -117,6 +99,7 @@ def find_significant(
     leading: int = 5,
     max_reported: int = 1_000_000,
     max_tested: int = 200_000_000,
+    settings: Mapping[str, Any] | None = None,
 ) -> SignificantPatterns:
     """Find the patterns that are associated with a class, with the error rate controlled at `alpha`.
 
@@ -151,7 +134,7 @@ def find_significant(
         The correction that selects the discoveries. `.corrections` compares all of them.
     seed : int
         Seed of the permutations.
-    format : {"baskets", "matrix", "table"}, optional
+    format : {"baskets", "matrix", "table", "long"}, optional
         How to read `baskets`. It is required where the shape alone is ambiguous.
     spark : SparkSession, optional
         Distributes the mining and the permutations. Results do not depend on it.
@@ -169,6 +152,8 @@ def find_significant(
         Maximum number of rows in `.table`. The summary still counts all discoveries.
     max_tested : int
         With `min_count="testable"`, needing more tests raises InputError.
+    settings : dict, optional
+        Any other settings, by the keys of `--set`, such as `{"dependence.group_column": "patient"}`.
 
     Returns
     -------
@@ -183,66 +168,19 @@ def find_significant(
     >>> result.leading[["items", "class"]].to_numpy().tolist()
     [[['a'], 'yes']]
     """
-    settings = SignificanceSettings.parse(
-        permutations=permutations,
-        alpha=alpha,
-        method=method,
-        family=family,
-        adjust_for=to_strings(adjust_for),
-        workers=workers,
-        leading=leading,
-        max_reported=max_reported,
-        max_tested=max_tested,
-    )
-    seed = Settings.parse(seed=seed).seed
+    arguments = select_arguments(locals(), "patterns") | select_arguments(locals(), "significance") | {"seed": seed}
+    is_list = isinstance(adjust_for, Iterable) and not isinstance(adjust_for, str)
+    arguments["significance.adjust_for"] = tuple(map(str, adjust_for if is_list else [adjust_for]))
     if labels is None:
         raise InputError("labels is required: give the name of the label column, or one class for each row.")
-    format = format or ("table" if settings.adjust_for and is_frame(baskets) else None)
-    data = load_baskets(baskets, labels, format, spark, Settings(seed=seed, significance=settings))
-    pattern_settings = PatternSettings.parse(
-        min_count=min_count,
-        min_support=min_support,
-        tolerance=tolerance,
-        max_length=max_length,
-        required=data.name_items(required),
-        excluded=data.name_items(excluded),
-        min_length=min_length,
-        budget=budget,
-        max_patterns=max_patterns,
-        broadcast_items=broadcast_items,
-    )
-    source, dataset = _build_tested_rows(data, settings.adjust_for, pattern_settings.broadcast_items)
-    executor = get_executor(baskets, spark)
-    if pattern_settings.min_count == "testable":
-        null = steps.count_testable_null(dataset, settings.workers, pattern_settings, settings, seed, executor)
-    else:
-        mined = mine_closed_patterns(source, pattern_settings, executor)
-        closed, mined_count = mined.to_patterns(), mined.min_count
-        # A single task over the closed family needs neither the representatives nor their cost estimates.
-        needs_cover = tolerance and (
-            family == "representative" or (settings.workers or get_worker_count(executor.spark)) > 1
-        )
-        assignment = assign_representatives(closed, pattern_settings.tolerance) if needs_cover else None
-        plan = steps.plan_work(dataset, closed, assignment, pattern_settings, settings, executor, run_trial=False)
-        null = steps.count_permutation_null(dataset, plan, mined_count, pattern_settings, settings, seed, executor)
-    result = steps.apply_corrections(dataset, null, pattern_settings, settings, seed, executor)
-    summary = result.build_summary() | {"explanations": messages.format_explanations(result, list(dataset.classes))}
-    all_settings = Settings(seed=seed, patterns=pattern_settings, significance=settings)
-    labels = dataset.data.labels if isinstance(dataset.data, LabeledTransactions) else np.zeros(0)  # or in `data`
-    search = partial(search_basket_input, data, labels, dataset.classes, all_settings)
-    return SignificantPatterns(summary, result, data.item_names, dataset.classes, data.notes, search)
-
-
-def _build_tested_rows(
-    data: BasketInput, adjust_for: Sequence[str], broadcast_items: int
-) -> tuple[TransactionSource, steps.LabeledDataset]:
-    """The rows to mine, and the same rows with their labels and strata. Cleaning has already stratified its rows."""
-    source, strata = data.transactions, None
-    if isinstance(source, Transactions):
-        return source, steps.load_labeled_dataset(source, broadcast_items)
-    assert data.labels is not None
-    if adjust_for:
-        rows = stratify_baskets(source.baskets.to_arrow(), format_item_names(data.item_names), adjust_for)
-        source, strata = source._replace(baskets=Baskets.from_arrow(rows, len(data.item_names))), get_strata(rows)
-    labeled, classes = attach_labels(source.baskets, data.labels, strata)
-    return source, steps.LabeledDataset(labeled, data.item_names, classes)
+    data = load_baskets(baskets, labels, spark, parse_call_settings(settings, arguments), format)
+    arguments |= {"patterns.required": data.name_items(required), "patterns.excluded": data.name_items(excluded)}
+    runner = data.create_runner(parsed := parse_call_settings(settings, arguments))
+    transactions = runner.compute(cleaning_declarations.transactions).transactions
+    dataset = steps.get_labeled_dataset(transactions, parsed.patterns.broadcast_items, runner.arguments["cache"])
+    null = runner.compute(declarations.permutation_null)
+    # The step `significant_patterns` would also build the tables, which the result builds on access.
+    result = steps.apply_corrections(dataset, null, parsed.patterns, parsed.significance, parsed.seed, data.executor)
+    summary = result.build_summary() | {"explanations": messages.format_explanations(result, list(data.classes))}
+    search = partial(search_call_input, data, runner)
+    return SignificantPatterns(summary, result, data.items, data.classes, data.list_messages(runner), search)

@@ -28,7 +28,6 @@ from sievework.significance.permutation.labeled_transactions import (
     PartitionedTransactions,
     TestedRows,
     collect_transactions,
-    validate_class_count,
 )
 from sievework.significance.permutation.partitioning import (
     TaskAssignment,
@@ -136,7 +135,6 @@ def load_labeled_dataset(transactions: Transactions, broadcast_items: int) -> La
     if transactions.label is None:
         raise NotApplicable("The data has no label, so there is no class for a pattern to be associated with.")
     sample = transactions.independent
-    validate_class_count(len(sample.classes))
     fits_driver = is_local(sample.rows) or is_small(sample.row_count + int(sample.item_counts.sum()), broadcast_items)
     is_broadcast = fits_driver and sample.row_count <= MAX_BROADCAST_ROWS
     return LabeledDataset(

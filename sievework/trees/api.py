@@ -1,21 +1,19 @@
 """The tree comparison as a library call."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
 from pyspark.sql import SparkSession
 
-from sievework.cleaning.api import load_dataset
+from sievework.cleaning.call_input import load_table, parse_call_settings, select_arguments
 from sievework.frames.raw_rows import get_executor
-from sievework.settings import Settings
-from sievework.settings.cleaning import MAX_STATES, CleaningSettings
+from sievework.settings.cleaning import MAX_STATES
 from sievework.settings.trees import TreeSettings
+from sievework.trees import declarations
 from sievework.trees.results import CriterionComparison
-from sievework.trees.steps import compare_split_criteria
 
 _DEFAULTS = TreeSettings()
-# The trees pool rare categories themselves, according to `bins`.
-_CLEANING = CleaningSettings(max_classes=MAX_STATES, max_categories=MAX_STATES)
 
 
 def compare_criteria(
@@ -32,6 +30,7 @@ def compare_criteria(
     max_features: int | None = None,
     seed: int = 0,
     spark: SparkSession | None = None,
+    settings: Mapping[str, Any] | None = None,
 ) -> CriterionComparison:
     """Test whether gini or entropy grows the more accurate decision tree.
 
@@ -62,6 +61,8 @@ def compare_criteria(
         Seeds the folds and the samples.
     spark : pyspark.sql.SparkSession, optional
         The session of the engine "mllib". By default the process's session; a local one is started if there is none.
+    settings : dict, optional
+        Any other settings, by the keys of `--set`, such as `{"dependence.group_column": "patient"}`.
 
     Returns
     -------
@@ -82,17 +83,10 @@ def compare_criteria(
     >>> result.summary["gini"], result.summary["entropy"], result.summary["verdict"]
     (1.0, 1.0, 'no difference found')
     """
-    settings = TreeSettings.parse(
-        depth=depth,
-        bins=bins,
-        folds=folds,
-        alpha=alpha,
-        metric=metric,
-        engine=engine,
-        subsamples=subsamples,
-        max_features=max_features,
-    )
-    seed = Settings.parse(seed=seed).seed
-    dataset, notes = load_dataset(features, labels, None, _CLEANING)
-    result = compare_split_criteria(dataset, settings, seed, get_executor(features, spark))
-    return replace(result, notes=(*result.notes, *notes))
+    arguments = select_arguments(locals(), "trees") | {"seed": seed}
+    # The trees pool rare categories themselves, according to `bins`.
+    parsed = parse_call_settings(settings, arguments, {"cleaning.max_categories": MAX_STATES})
+    data = load_table(features, labels, None, parsed)
+    runner = replace(data, executor=get_executor(features, spark)).create_runner(parsed)
+    result: CriterionComparison = runner.compute(declarations.criterion_comparison)
+    return replace(result, notes=(*result.notes, *data.messages))

@@ -1,5 +1,7 @@
 """Typed Arrow values as the fields that a text file would hold."""
 
+from collections.abc import Callable
+
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -23,6 +25,15 @@ def is_list_type(data_type: pa.DataType) -> bool:
 def match_pattern(strings: pa.Array, pattern: str) -> np.ndarray:
     """Whether each string matches `pattern` in full. A null does not."""
     return arrow_lists.to_mask(pc.match_substring_regex(strings, f"^(?:{pattern})$"))
+
+
+def map_strings(values: pa.Array, convert: Callable[[pa.Array], pa.Array] = lambda strings: strings) -> pa.Array:
+    """`convert` of the field strings. Unless `values` are plain strings, it runs once for each distinct value."""
+    if values.type == pa.string():
+        return convert(values)
+    encoded = values.dictionary_encode()
+    converted = convert(to_field_strings(encoded.dictionary)).dictionary_encode()
+    return pa.DictionaryArray.from_arrays(converted.indices.take(encoded.indices), converted.dictionary, safe=False)
 
 
 def to_field_strings(values: pa.Array | pa.ChunkedArray) -> pa.StringArray:

@@ -7,7 +7,7 @@ import pytest
 from scipy import sparse
 
 from sievework import InputError, find_significant, mine_patterns, mine_rules
-from sievework.frames.baskets import load_baskets
+from sievework.cleaning.call_input import load_baskets
 from sievework.settings import Settings
 
 RANDOM = np.random.default_rng(0)
@@ -88,8 +88,10 @@ def test_a_required_integer_is_not_its_string(item):
 
 def test_a_label_file_is_read_as_in_the_pipeline(tmp_path):
     (path := tmp_path / "data.labels").write_text('\ufeff a\r\n\r\n"b"\r\n\r\n')
-    labels = load_baskets([[1], [2], [3]], path, None, None, Settings()).labels
-    assert labels.fillna("missing").tolist() == ["a", "missing", "b"]
+    data = load_baskets([[1], [2], [3]], path, None, Settings(), None)
+    assert data.classes.tolist() == ["a", "b"]
+    assert data.clean_dataset.baskets["row"].to_pylist() == [0, 2]
+    assert data.messages == ("Dropped 1 row without a label.",)
     for invalid_path in (tmp_path, tmp_path / "absent.labels"):
         with pytest.raises(InputError):
-            load_baskets([[1], [2], [3]], invalid_path, None, None, Settings())
+            load_baskets([[1], [2], [3]], invalid_path, None, Settings(), None)

@@ -10,7 +10,7 @@ import pyarrow as pa
 import pytest
 
 import sievework
-from sievework.cleaning.api import load_dataset, prepare
+from sievework.cleaning.api import prepare
 from sievework.dataset import to_encoded_batch
 from sievework.execution.executor import collect_table
 
@@ -122,9 +122,8 @@ def test_a_label_series_taken_from_the_frame_is_not_also_a_feature():
 
 def test_every_dropped_column_is_reported():
     frame = make_frame(4).assign(planet="Earth", blank=None, key=[f"K-{index}" for index in range(ROW_COUNT)])
-    notes = " ".join(load_dataset(frame, "y", None)[1])
-    assert all(name in notes for name in ("planet", "blank", "key"))
-    assert "planet" in " ".join(sievework.measure_complexity(frame, "y").findings)
+    messages = " ".join(sievework.measure_complexity(frame, "y").findings)
+    assert all(name in messages for name in ("planet", "blank", "key"))
 
 
 @pytest.mark.parametrize(

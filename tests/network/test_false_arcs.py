@@ -9,9 +9,9 @@ import pytest
 from sievework import learn_network
 from sievework.cleaning.api import prepare
 from sievework.dataset import Dataset
-from sievework.network.api import learn_from_dataset
 from sievework.network.checks import check_bayesian_network
 from sievework.network.scoring.cache import ScoreCache
+from sievework.network.steps import learn_from_dataset
 from sievework.settings.network import NetworkSettings
 from tests.network import naive
 

@@ -4,10 +4,13 @@ from fractions import Fraction
 from itertools import combinations
 
 import numpy as np
-import pyarrow as pa
 
-from sievework.dataset import Transactions
-from sievework.patterns.data.encoding import encode_baskets
+from sievework.cleaning import steps
+from sievework.cleaning.call_input import load_baskets
+from sievework.cleaning.result import Part
+from sievework.frames.item_lists import encode_baskets
+from sievework.patterns.data.itemsets import Baskets
+from sievework.settings import Settings
 
 FIVE_BASKETS = [list(basket) for basket in ("abcj", "abcdj", "abc", "cdef", "defj")]
 
@@ -97,6 +100,10 @@ def rules_to_dict(table):
 
 
 def build_transactions(baskets):
-    encoded = encode_baskets(baskets)
-    rows = encoded.rows.append_column("row", pa.array(np.arange(encoded.row_count)))
-    return Transactions(rows, encoded.row_count, pa.array(map(str, encoded.names)), encoded.item_counts)
+    data = load_baskets(baskets, None, None, Settings(), "baskets", Part.ITEMS)
+    return steps.build_transactions(data.clean_dataset, False, data.executor).transactions
+
+
+def build_baskets(baskets):
+    offsets, ids, items = encode_baskets(baskets)
+    return Baskets(offsets, ids, len(items))

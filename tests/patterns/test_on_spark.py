@@ -9,7 +9,6 @@ import pytest
 from sievework import InputError, mine_patterns
 from sievework.execution.executor import Executor, collect_table
 from sievework.patterns import checks, steps
-from sievework.patterns.data.encoding import encode_baskets
 from sievework.patterns.data.itemsets import Patterns
 from sievework.patterns.data.transaction_database import ItemRanking, PatternQuery, TransactionDatabase, build_database
 from sievework.patterns.lcm import search
@@ -47,7 +46,7 @@ def assert_same_patterns(result, expected):
 def test_a_projection_gives_the_patterns_of_its_task(monkeypatch, kind, shape):
     monkeypatch.setattr(projection, "_BLOCK_ITEMS", 300)
     baskets, query = (
-        encode_baskets(naive.generate_baskets(3, *shape)).baskets,
+        naive.build_baskets(naive.generate_baskets(3, *shape)),
         PatternQuery(kind, max_length=3 if kind == "frequent" else 999),
     )
     database = build_database(baskets, 3, query)
@@ -64,7 +63,7 @@ def test_a_projection_gives_the_patterns_of_its_task(monkeypatch, kind, shape):
 @pytest.mark.parametrize("max_items", [1, 800, 2000])
 def test_a_task_of_several_ranks_has_a_bounded_projection(monkeypatch, max_items):
     monkeypatch.setattr(projection, "_MAX_PROJECTED_ITEMS", max_items)
-    baskets = encode_baskets(BASKETS).baskets
+    baskets = naive.build_baskets(BASKETS)
     ranking = ItemRanking.from_counts(baskets.count_items(), baskets.row_count, 1, PatternQuery())
     tasks = projection.plan_projections(ranking, 2)
     assert [rank for task in tasks for rank in range(*task)] == list(range(len(ranking.counts)))

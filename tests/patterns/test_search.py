@@ -5,7 +5,6 @@ import pytest
 
 from sievework import mine_patterns
 from sievework.kernels.sorting import sort_sets
-from sievework.patterns.data.encoding import encode_baskets
 from sievework.patterns.data.itemsets import Patterns
 from sievework.patterns.data.transaction_database import PatternQuery, build_database
 from sievework.patterns.lcm import search
@@ -109,7 +108,7 @@ def test_the_bitset_stack_grows_on_a_deep_path(kernel):
 @pytest.mark.parametrize("copies", [1, 5])
 def test_a_maximal_search_skips_the_closed_subsets_of_a_long_pattern(kernel, copies):
     baskets = [[item for item in range(16) if item != absent] for absent in range(17)] * copies
-    chunks = list(search.LcmSearch(build_database(encode_baskets(baskets).baskets, copies, PatternQuery("maximal"))))
+    chunks = list(search.LcmSearch(build_database(naive.build_baskets(baskets), copies, PatternQuery("maximal"))))
     nodes = np.concatenate([chunk.nodes for chunk in chunks])
     assert nodes["length"][nodes["is_output"]].tolist() == [16]
     assert len(nodes) < 16**2  # of 65,535 closed patterns
@@ -133,7 +132,7 @@ def test_limits_on_length_and_items(kernel, kind):
 def test_order_does_not_depend_on_the_tasks(kernel, kind):
     for seed, shape in enumerate(("narrow", "sparse")):
         database = build_database(
-            encode_baskets(naive.generate_baskets(seed, *SHAPES[shape])).baskets, 2, PatternQuery(kind)
+            naive.build_baskets(naive.generate_baskets(seed, *SHAPES[shape])), 2, PatternQuery(kind)
         )
         expected = Patterns.concatenate(search.mine_task(database))
         for task_count in (2, 5, 1000):

@@ -5,7 +5,6 @@ import pytest
 
 from sievework import InputError, mine_patterns
 from sievework.execution.executor import Executor
-from sievework.patterns.data.encoding import encode_baskets
 from sievework.patterns.data.transaction_database import PatternQuery
 from sievework.patterns.index import representatives
 from sievework.patterns.index.cfp_tree import build_tree
@@ -16,7 +15,9 @@ from tests.patterns import naive
 
 
 def build_closed_patterns(baskets, min_count):
-    return mine_closed_patterns(encode_baskets(baskets), PatternSettings(min_count=min_count), Executor()).to_patterns()
+    return mine_closed_patterns(
+        naive.build_transactions(baskets), PatternSettings(min_count=min_count), Executor()
+    ).to_patterns()
 
 
 def to_sets(patterns):

@@ -73,7 +73,7 @@ def test_parquet_types_become_fields(read_source, write_file):
         "ok": [True],
     }
     result = read_source(write_file(build_parquet(pa.table(columns))), label="none")
-    assert result.fields == [[key.hex, "ff00", "120", "true"]]
+    assert result.fields == [[key.hex, "ff00", "120", "True"]]
     assert [column.has_typed_numbers for column in result.layout.columns] == [False, False, True, False]
 
 

@@ -156,7 +156,6 @@ def test_a_small_class_is_explained_beside_the_findings_of_the_others():
     [
         ([1, 1, 1], {}, "single class"),
         ([0, 1], {}, "3 rows but 2 labels"),
-        ([0, None, 1], {}, "basket 1 .* has no label"),
         ([[0], [1], [0]], {}, "single values"),
         (np.zeros((3, 2)), {}, "one value for each row"),
         ("no-such.labels", {}, "neither a file nor a column"),

@@ -62,6 +62,7 @@ def _check_expectations(
     plan = clean_dataset.plan
     # Expectations may name dropped columns, which `clean_dataset.typed_rows` does not have.
     rows = parse_rows(raw_dataset.rows, plan, plan.columns) if plan.columns else clean_dataset.typed_rows
+    assert rows is not None
     return _build_result(
         find_failed_expectations(rows, expectations), f"{len(expectations)} of {len(expectations)} hold."
     )

@@ -13,22 +13,25 @@ from sievework.cleaning.encoding.rows import (
 )
 from sievework.cleaning.inference.labels import LabelEncoding, select_labelled_rows
 from sievework.cleaning.inference.value_counts import StringLookup, ValueCounts, to_string_array
-from sievework.cleaning.parsing.normalization import find_variants, select_missing_markers
+from sievework.cleaning.parsing.normalization import describe_variants, find_variants, select_missing_markers
 from sievework.dataset import ENCODED_SCHEMA, TRANSACTION_SCHEMA, Feature
 from sievework.errors import InputError
 from sievework.execution.executor import Batches, Rows, collect_partitions, get_arrow_schema, map_partitions
-from sievework.reading.schema import SourceColumn
+from sievework.reading.schema import SourceColumn, SourceLayout
 from sievework.settings.cleaning import CleaningSettings
 from sievework.utils import arrow_lists
+from sievework.utils.formatting import quote_examples
 from sievework.utils.unique_names import deduplicate_names
 
 MAX_ITEMS = 1_000_000
 
 
 def collect_item_names(
-    raw_rows: Rows, label: LabelEncoding | None, settings: CleaningSettings
-) -> tuple[list[str], dict[str, str], list[str]]:
-    """The item names in the order of their ids, the item name of each spelling variant, and the missing markers."""
+    raw_rows: Rows, layout: SourceLayout, label: LabelEncoding | None, settings: CleaningSettings
+) -> tuple[list[str], dict[str, str], tuple[str, ...]]:
+    """The item names in the order of their ids, the item name of each spelling variant, and notes on both."""
+    if layout.items is not None:
+        return list(layout.items), {}, ()
 
     def count_partition(batches: Batches) -> ValueCounts:
         counts = ValueCounts(MAX_ITEMS)
@@ -49,26 +52,36 @@ def collect_item_names(
     if not counts:
         raise InputError("Every basket is empty.")
     variants = find_variants(column, counts, settings)
-    return sort_naturally(counts.keys() - variants.keys()), variants, sorted(merged.counts.keys() - counts.keys())
+    notes = describe_variants(variants)
+    if missing := sorted(merged.counts.keys() - counts.keys()):
+        notes.append(f"{quote_examples(missing)} means missing, and is not an item.")
+    return sort_naturally(counts.keys() - variants.keys()), variants, tuple(notes)
 
 
 def encode_baskets(raw_rows: Rows, label: LabelEncoding | None, names: list[str], variants: dict[str, str]) -> Rows:
     """Rows in TRANSACTION_SCHEMA, with the column of a numeric target."""
     schema = pa.schema([*TRANSACTION_SCHEMA, *list_target_fields(label)])
-    ids, item_count = {name: index for index, name in enumerate(names)}, len(names)
-    look_up_ids = StringLookup(ids | {variant: ids[name] for variant, name in variants.items()}, pa.int64())
+    item_count = len(names)
+    look_up_ids = None
+    if get_arrow_schema(raw_rows).field("fields").type.value_type == pa.string():
+        ids = {name: index for index, name in enumerate(names)}
+        look_up_ids = StringLookup(ids | {variant: ids[name] for variant, name in variants.items()}, pa.int64())
 
     def convert_batches(batches: Batches) -> Batches:
         for batch in batches:
             rows, class_indices = select_labelled_rows(batch, label)
-            items = look_up_ids(rows["fields"].flatten()).fill_null(-1).to_numpy()
-            # One sort of (row, item) keys orders every basket and makes repeated items adjacent.
-            keys = np.sort((arrow_lists.get_parent_indices(rows["fields"]) * np.int64(item_count) + items)[items >= 0])
-            row_indices, items = np.divmod(keys[np.diff(keys, prepend=-1) > 0], item_count)
-            baskets = arrow_lists.from_lengths(np.bincount(row_indices, minlength=len(rows)), items.astype(np.int32))
+            baskets = _encode_items(rows["fields"], look_up_ids, item_count) if look_up_ids else rows["fields"]
             yield pa.record_batch([rows["row"], class_indices, baskets, *parse_targets(rows, label)], schema=schema)
 
     return map_partitions(raw_rows, convert_batches, schema)
+
+
+def _encode_items(baskets: pa.ListArray, look_up_ids: StringLookup, item_count: int) -> pa.ListArray:
+    items = look_up_ids(baskets.flatten()).fill_null(-1).to_numpy()
+    # One sort of (row, item) keys orders every basket and makes repeated items adjacent.
+    keys = np.sort((arrow_lists.get_parent_indices(baskets) * np.int64(item_count) + items)[items >= 0])
+    row_indices, items = np.divmod(keys[np.diff(keys, prepend=-1) > 0], item_count)
+    return arrow_lists.from_lengths(np.bincount(row_indices, minlength=len(baskets)), items.astype(np.int32))
 
 
 def build_presence_features(

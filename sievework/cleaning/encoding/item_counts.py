@@ -1,18 +1,17 @@
 """One pass over the clean rows that counts each item, each class and the duplicate rows."""
 
-from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
+from sievework.cleaning.encoding.items import compute_item_ids
+from sievework.dataset import Schema
 from sievework.execution.executor import Batches, Rows, collect_partitions
 from sievework.utils import arrow_lists
 from sievework.utils.hashing import hash_float_rows, hash_integers, hash_rows
 
 MAX_ROW_HASHES = 5_000_000  # collected on the driver, 8 bytes each
-
-type ItemGetter = Callable[[pa.RecordBatch], pa.ListArray]  # the item ids of a batch's rows
 
 
 class RowTotals(NamedTuple):
@@ -21,24 +20,25 @@ class RowTotals(NamedTuple):
     duplicate_count: int
 
 
-def count_totals(
-    rows: Rows, row_count: int, class_count: int, item_count: int = 0, get_items: ItemGetter | None = None
-) -> RowTotals:
-    """`rows` are at most `row_count` encoded rows or transactions. Items are counted only with `get_items`.
+def count_totals(rows: Rows, schema: Schema, item_count: int, *, with_duplicates: bool) -> RowTotals:
+    """`rows` are encoded rows or transactions of `schema`. With an `item_count` of 0, items are not counted.
 
     Above MAX_ROW_HASHES rows, the duplicate count is estimated from a sample by hash, which keeps equal rows together.
     """
-    fraction = min(MAX_ROW_HASHES / row_count, 1)
+    fraction = min(MAX_ROW_HASHES / schema.row_count, 1)
 
     def count_partition(batches: Batches) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        item_counts, label_counts = np.zeros(item_count, np.int64), np.zeros(class_count + 1, np.int64)
+        item_counts = np.zeros(item_count, np.int64)
+        label_counts = np.zeros(len(schema.classes) + 1, np.int64)
         sampled = [np.empty(0, np.uint64)]
         for batch in filter(len, batches):
-            if get_items:
-                item_counts += np.bincount(get_items(batch).flatten().to_numpy(), minlength=item_count)
-            label_counts += np.bincount(batch["label"].to_numpy() + 1, minlength=class_count + 1)
-            hashes = _hash_labelled_rows(batch)
-            sampled.append(hashes if fraction == 1 else hashes[hashes / 2.0**64 <= fraction])
+            if item_count:
+                items = batch["items"] if "items" in batch.column_names else compute_item_ids(batch, schema)
+                np.add.at(item_counts, items.flatten().to_numpy(), 1)  # bincount would first copy them to int64
+            label_counts += np.bincount(batch["label"].to_numpy() + 1, minlength=len(label_counts))
+            if with_duplicates:
+                hashes = _hash_labelled_rows(batch)
+                sampled.append(hashes if fraction == 1 else hashes[hashes / 2.0**64 <= fraction])
         return item_counts, label_counts, np.concatenate(sampled)
 
     item_counts, label_counts, sampled = zip(*collect_partitions(rows, count_partition), strict=True)

@@ -1,6 +1,8 @@
 """Converts raw rows to typed rows, which are published, and those to encoded rows, which the analyses read."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -8,12 +10,14 @@ import pyarrow.compute as pc
 
 from sievework.cleaning.cleaning_plan import CleaningPlan, ColumnDecision
 from sievework.cleaning.inference.labels import LabelEncoding, select_labelled_rows
-from sievework.cleaning.inference.value_counts import RawColumns, substitute_values, to_string_array
+from sievework.cleaning.inference.value_counts import substitute_values, to_string_array
 from sievework.dataset import ENCODED_SCHEMA, TARGET_FIELD
 from sievework.dependence.units import SamplingPlan, assign_key_units, assign_time_blocks
 from sievework.execution.arrow_partitions import ArrowPartitions
 from sievework.execution.executor import BATCH_ROWS, Batches, Rows, map_partitions, select_columns
+from sievework.reading.raw_columns import RawColumns
 from sievework.utils import arrow_lists
+from sievework.utils.arrow_text import map_strings
 from sievework.utils.unique_names import deduplicate_names
 
 MAX_BATCH_VALUES = 2**24
@@ -36,26 +40,46 @@ def build_encoded_batches(
     return batches
 
 
-def encode_rows(typed_rows: Rows, plan: CleaningPlan) -> Rows:
-    """ENCODED_SCHEMA with the target and the unit, from the typed rows of `plan.published_columns`."""
-    label = plan.label
-    schema = pa.schema([*ENCODED_SCHEMA, *list_target_fields(label), *plan.sampling.unit_fields])
+class _ParsedBatch(NamedTuple):
+    row: np.ndarray
+    columns: dict[str, pa.Array]  # by name
+    class_indices: np.ndarray
+    targets: list[np.ndarray]  # the columns of `list_target_fields`
 
-    def convert_batches(batches: Batches) -> Batches:
-        names, features = [column.name for column in plan.published_columns], plan.feature_columns
-        for batch in batches:
-            row, columns = batch.column(0).to_numpy(), dict(zip(names, batch.columns[1:], strict=False))
-            by_feature = np.empty((len(features), len(row)))
-            for feature_index, column in enumerate(features):
-                by_feature[feature_index] = encode_column(column, columns[column.name])
-            class_indices, targets = _encode_label(batch.column(batch.num_columns - 1), label)
-            units = assign_units(columns, row, plan.sampling)
-            yield from build_encoded_batches(row, class_indices, by_feature.T, [*targets, *units], schema)
+
+def encode_raw_rows(raw_rows: Rows, plan: CleaningPlan) -> Rows:
+    """The labelled rows in ENCODED_SCHEMA, with the target and the unit."""
+    return _encode_rows(raw_rows, plan, partial(_parse_batch, plan=plan, columns=plan.published_columns))
+
+
+def encode_typed_rows(typed_rows: Rows, plan: CleaningPlan) -> Rows:
+    """As `encode_raw_rows`, from the typed rows of `plan.published_columns`, which saves parsing them again."""
+    names = [column.name for column in plan.published_columns]
+
+    def read_batch(batch: pa.RecordBatch) -> _ParsedBatch:
+        row, *columns = batch.columns
+        labels = _encode_label(columns[-1], plan.label)
+        return _ParsedBatch(row.to_numpy(), dict(zip(names, columns, strict=False)), *labels)
 
     if not isinstance(typed_rows, pa.Table | ArrowPartitions):
         # Spark resolves names without regard to case, and splits them at dots.
         typed_rows = typed_rows.toDF(*(f"c{index}" for index in range(len(typed_rows.columns))))
-    return map_partitions(typed_rows, convert_batches, schema)
+    return _encode_rows(typed_rows, plan, read_batch)
+
+
+def _encode_rows(rows: Rows, plan: CleaningPlan, read_batch: Callable[[pa.RecordBatch], _ParsedBatch]) -> Rows:
+    schema = pa.schema([*ENCODED_SCHEMA, *list_target_fields(plan.label), *plan.sampling.unit_fields])
+    features = plan.feature_columns
+
+    def convert_batches(batches: Batches) -> Batches:
+        for row, columns, class_indices, targets in map(read_batch, batches):
+            by_feature = np.empty((len(features), len(row)))
+            for feature_index, column in enumerate(features):
+                by_feature[feature_index] = encode_column(column, columns[column.name])
+            units = assign_units(columns, row, plan.sampling)
+            yield from build_encoded_batches(row, class_indices, by_feature.T, [*targets, *units], schema)
+
+    return map_partitions(rows, convert_batches, schema)
 
 
 def list_target_fields(label: LabelEncoding | None) -> list[pa.Field]:
@@ -91,13 +115,18 @@ def parse_rows(raw_rows: Rows, plan: CleaningPlan, columns: Sequence[ColumnDecis
 
     def convert_batches(batches: Batches) -> Batches:
         for batch in batches:
-            rows, class_indices = select_labelled_rows(batch, plan.label)
-            raw_columns = RawColumns(rows, len(plan.columns))
-            values = [parse_column(column, raw_columns[column.index]) for column in columns]
-            label_column = decode_label(class_indices, parse_targets(rows, plan.label), plan.label)
-            yield pa.record_batch([rows["row"], *values, *label_column], schema=schema)
+            row, values, class_indices, targets = _parse_batch(batch, plan, columns)
+            arrays = [pa.array(row), *values.values(), *decode_label(class_indices, targets, plan.label)]
+            yield pa.record_batch(arrays, schema=schema)  # this decodes the dictionaries
 
     return map_partitions(raw_rows, convert_batches, schema)
+
+
+def _parse_batch(batch: pa.RecordBatch, plan: CleaningPlan, columns: Sequence[ColumnDecision]) -> _ParsedBatch:
+    rows, class_indices = select_labelled_rows(batch, plan.label)
+    raw_columns = RawColumns(rows, len(plan.columns))
+    values = {column.name: parse_column(column, raw_columns.get_values(column.index)) for column in columns}
+    return _ParsedBatch(rows["row"].to_numpy(), values, class_indices, parse_targets(rows, plan.label))
 
 
 def drop_typed_column(typed_rows: Rows, name: str) -> Rows:
@@ -106,10 +135,13 @@ def drop_typed_column(typed_rows: Rows, name: str) -> Rows:
     return select_columns(typed_rows, [other for other in typed_rows.schema.names if other != name])
 
 
-def parse_column(column: ColumnDecision, strings: pa.Array) -> pa.Array:
+def parse_column(column: ColumnDecision, values: pa.Array) -> pa.Array:
+    """The typed values of a raw column. Categories are a dictionary unless `values` are plain strings."""
     if column.parser.type == "category":
-        return substitute_values(column.parser.parse_categories(strings), column.replacements)
-    numbers = pa.array(column.parser.parse_numeric(strings).numbers, from_pandas=True)
+        return map_strings(
+            values, lambda raw: substitute_values(column.parser.parse_categories(raw), column.replacements)
+        )
+    numbers = pa.array(column.parser.parse_numeric(values).numbers, from_pandas=True)
     if column.parser.type == "date":
         numbers = numbers.cast(pa.int32())
     elif column.parser.type == "timestamp":
@@ -132,6 +164,9 @@ def _get_label_type(label: LabelEncoding) -> pa.DataType:
 def encode_column(column: ColumnDecision, values: pa.Array) -> np.ndarray:
     if column.parser.type != "category":
         return _convert_to_floats(values)
+    if pa.types.is_dictionary(values.type):
+        codes = np.append(encode_column(column, values.dictionary), np.nan)
+        return codes.take(values.indices.fill_null(-1).to_numpy())
     assert column.feature
     states = column.feature.states
     # A category that is not in `states` is rare, and belongs to the last state, OTHER.

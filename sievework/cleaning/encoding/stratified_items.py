@@ -74,11 +74,3 @@ class AdjustedColumns:
         if self.is_table:
             return compute_item_ids(batch, self.schema, is_excluded)
         return arrow_lists.filter_values(batch["items"], ~is_excluded[batch["items"].flatten().to_numpy()])
-
-
-def stratify_baskets(baskets: pa.Table, item_names: list[str], adjust_for: Sequence[str]) -> pa.Table:
-    """`baskets`, a column of item ids, without the items in `adjust_for` and with the column of their strata."""
-    rows = baskets.append_column("row", pa.array(np.arange(len(baskets))))
-    adjusted = AdjustedColumns.from_names(adjust_for, Schema(row_count=len(rows), features=()), item_names)
-    strata = adjusted.plan_strata(rows, len(rows))
-    return collect_table(adjusted.encode_transactions(rows, strata, adjusted.mask_items(len(item_names))))

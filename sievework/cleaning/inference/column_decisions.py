@@ -1,10 +1,9 @@
 """Decides each column's treatment: first from the sample, then from the statistics of all rows."""
 
-from collections.abc import Callable, Mapping, Sequence
 from difflib import get_close_matches
-from functools import partial
 
 import numpy as np
+import pyarrow as pa
 
 from sievework.cleaning.cleaning_plan import ColumnDecision
 from sievework.cleaning.encoding.features import OTHER, build_category_feature, build_number_feature, get_drop_reason
@@ -14,7 +13,7 @@ from sievework.cleaning.inference.column_statistics import (
     NumberStatistics,
     compute_column_statistics,
 )
-from sievework.cleaning.inference.column_values import ColumnValues, StringColumn
+from sievework.cleaning.inference.column_values import ColumnValues, NumberColumn, StringColumn
 from sievework.cleaning.inference.identifiers import (
     detect_numeric_identifier,
     detect_string_identifier,
@@ -23,7 +22,7 @@ from sievework.cleaning.inference.identifiers import (
 from sievework.cleaning.inference.labels import LabelEncoding, select_labelled_rows
 from sievework.cleaning.inference.parser_inference import infer_parsers
 from sievework.cleaning.inference.sampling import RawSample
-from sievework.cleaning.inference.value_counts import RawColumns, ValueCounts, select_most_frequent
+from sievework.cleaning.inference.value_counts import ValueCounts, select_most_frequent
 from sievework.cleaning.parsing.normalization import (
     describe_variants,
     find_variants,
@@ -34,10 +33,14 @@ from sievework.cleaning.parsing.parsers import ColumnParser, InferredParser
 from sievework.dataset import Feature
 from sievework.errors import InputError
 from sievework.execution.executor import Rows
+from sievework.reading.raw_columns import RawColumns
 from sievework.reading.schema import SourceColumn, SourceLayout
 from sievework.settings.cleaning import CleaningSettings
+from sievework.utils.arrow_text import is_number_type
+from sievework.utils.binning import sort_numbers
 from sievework.utils.formatting import format_count, quote_examples
 from sievework.utils.unique_names import deduplicate_names
+from sievework.utils.value_syntax import MISSING_MARKERS
 
 SPELLINGS_PER_CATEGORY = 5  # distinct strings counted for each of `max_categories`
 MAX_EXACT_INTEGER = 2**53
@@ -53,20 +56,10 @@ def decide_columns(
 ) -> tuple[ColumnDecision, ...]:
     column_count = len(layout.columns)
     raw_columns = RawColumns(select_labelled_rows(sample.rows, label)[0], column_count)
-    values = [StringColumn.from_strings(raw_columns[index]) for index in range(column_count)]
-    compute_statistics = partial(compute_column_statistics, raw_rows, label=label, column_count=column_count)
-    return decide_from_values(layout, values, compute_statistics, sample, label, settings)
-
-
-def decide_from_values(
-    layout: SourceLayout,
-    values: Sequence[ColumnValues],
-    compute_statistics: Callable[[Mapping[int, ColumnStatistics]], Mapping[int, ColumnStatistics]],
-    sample: RawSample,
-    label: LabelEncoding | None,
-    settings: CleaningSettings,
-) -> tuple[ColumnDecision, ...]:
-    """`values` are the labelled rows of `sample`. `compute_statistics` fills accumulators from all labelled rows."""
+    values = [
+        _read_sample(raw_columns.get_values(index), column.name, settings)
+        for index, column in enumerate(layout.columns)
+    ]
     row_count = sample.count_labelled_rows(label)
     decisions = [
         _decide_from_sample(index, layout.columns[index], inferred, values[index], sample.total_row_count, settings)
@@ -77,7 +70,7 @@ def decide_from_values(
         for decision in decisions
         if not decision.drop_reason
     }
-    for index, statistics in compute_statistics(accumulators).items():
+    for index, statistics in compute_column_statistics(raw_rows, accumulators, label, column_count).items():
         if isinstance(statistics, NumberStatistics):
             decisions[index] = _decide_number(decisions[index], statistics, values[index], row_count, settings)
         else:
@@ -97,6 +90,16 @@ def describe_unknown_column(name: str, names: list[str]) -> str:
     similar = get_close_matches(name, names, 1)
     hint = f"Did you mean {similar[0]!r}?" if similar else f"The columns are {quote_examples(names, 20) or 'none'}."
     return f"{name!r}, which is not a column of this data set. {hint}"
+
+
+def _read_sample(values: pa.Array, name: str, settings: CleaningSettings) -> ColumnValues:
+    """A frame's numbers are formatted only if a setting, their name or their magnitude can alter them."""
+    has_settings = name in settings.columns or settings.missing != MISSING_MARKERS
+    if is_number_type(values.type) and not has_settings and not is_identifier_name(name):
+        numbers = sort_numbers(np.add(values.to_numpy(zero_copy_only=False), 0.0, dtype=np.float64))  # -0 becomes 0
+        if len(numbers) and max(numbers[-1], -numbers[0]) < MAX_EXACT_INTEGER:
+            return NumberColumn(numbers)
+    return StringColumn.from_strings(values)
 
 
 def _decide_from_sample(

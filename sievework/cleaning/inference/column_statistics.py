@@ -8,11 +8,11 @@ import numpy as np
 import pyarrow as pa
 
 from sievework.cleaning.encoding.features import NumberDistribution
-from sievework.cleaning.inference.column_values import ColumnValues, StringColumn
 from sievework.cleaning.inference.labels import LabelEncoding, select_labelled_rows
-from sievework.cleaning.inference.value_counts import RawColumns, ValueCounts
+from sievework.cleaning.inference.value_counts import ValueCounts
 from sievework.cleaning.parsing.parsers import ColumnParser
 from sievework.execution.executor import Batches, Rows, collect_partitions
+from sievework.reading.raw_columns import RawColumns
 from sievework.settings.cleaning import MAX_LEVELS
 from sievework.utils.binning import select_distinct, sort_numbers
 
@@ -28,17 +28,13 @@ class NumberStatistics:
     unparsable_count: int = 0
     unparsable_examples: list[str] = field(default_factory=list)
 
-    def add(self, strings: pa.Array) -> None:
-        numbers, unparsable = self.parser.parse_numeric(strings)
-        self._add_sorted(sort_numbers(numbers), unparsable)
-
-    def add_column(self, column: ColumnValues) -> None:
-        self._add_sorted(*column.parse_sorted(self.parser))
-
-    def _add_sorted(self, numbers: np.ndarray, unparsable: pa.Array) -> None:
+    def add(self, values: pa.Array) -> None:
+        numbers, unparsable = self.parser.parse_numeric(values)
+        numbers = sort_numbers(numbers)
         distinct = select_distinct(numbers)
         examples = unparsable.unique().sort()[:MAX_EXAMPLES].to_pylist() if len(unparsable) else []
-        is_integer, extremes = bool((distinct == np.rint(distinct)).all()), _select_extremes(distinct)
+        is_integer = bool((distinct == np.rint(distinct)).all())
+        extremes = _select_extremes(distinct)
         self.merge(NumberStatistics(self.parser, len(numbers), is_integer, extremes, len(unparsable), examples))
 
     def merge(self, other: NumberStatistics) -> None:
@@ -61,13 +57,8 @@ class CategoryStatistics:
     parser: ColumnParser
     value_counts: ValueCounts
 
-    def add(self, strings: pa.Array) -> None:
-        self.value_counts.add(self.parser.parse_categories(strings))
-
-    def add_column(self, column: ColumnValues) -> None:
-        assert isinstance(column, StringColumn)
-        counts = column.count_categories(self.parser)
-        self.value_counts.merge(ValueCounts(self.value_counts.limit, counts=counts, total=counts.total()))
+    def add(self, values: pa.Array) -> None:
+        self.value_counts.add(self.parser.parse_categories(values))
 
     def merge(self, other: CategoryStatistics) -> None:
         self.value_counts.merge(other.value_counts)
@@ -86,7 +77,7 @@ def compute_column_statistics(
         for batch in batches:
             columns = RawColumns(select_labelled_rows(batch, label)[0], column_count)
             for index, accumulator in statistics.items():
-                accumulator.add(columns[index])
+                accumulator.add(columns.get_values(index))
         return statistics
 
     merged, *others = collect_partitions(raw_rows, accumulate_partition)

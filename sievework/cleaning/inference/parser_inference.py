@@ -15,12 +15,14 @@ from sievework.reading.schema import SourceLayout
 from sievework.settings.cleaning import CleaningSettings
 from sievework.utils.arrow_text import match_pattern
 from sievework.utils.formatting import quote_examples
-from sievework.utils.value_syntax import OTHER_MARK, DecimalMark
+from sievework.utils.value_syntax import MISSING_MARKERS, OTHER_MARK, PLACEHOLDERS, DecimalMark
 
 MARK_NAMES = {".": "point", ",": "comma"}
 SECONDS_BY_UNIT = {"days": 86_400, "hours": 3_600, "minutes": 60, "seconds": 1}
 VALID_WITH_EITHER_MARK = r"[^.]*|[+-]?[1-9]\d?\d?\.\d{3}"  # among float literals
-NUMBER_COLUMN_PARSER = InferredParser(ColumnParser(type="number", missing_markers=(), try_fast_path=True))
+NUMBER_COLUMN_PARSER = InferredParser(
+    ColumnParser(type="number", missing_markers=(*MISSING_MARKERS, *PLACEHOLDERS), try_fast_path=True)
+)
 
 
 def infer_parsers(

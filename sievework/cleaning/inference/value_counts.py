@@ -1,25 +1,11 @@
-"""Operations on the string columns of raw rows, and value counts in bounded memory."""
+"""Operations on arrays of strings, and value counts in bounded memory."""
 
 from collections import Counter
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 
-import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-
-
-class RawColumns:
-    """Access by column index to the fields of a batch in RAW_SCHEMA."""
-
-    def __init__(self, rows: pa.RecordBatch, column_count: int) -> None:
-        self._fields = rows["fields"].flatten()
-        self._offsets = np.arange(rows.num_rows) * column_count
-        if len(self._fields) != rows.num_rows * column_count:
-            raise RuntimeError(f"The raw rows do not all have {column_count} fields.")
-
-    def __getitem__(self, column_index: int) -> pa.Array:
-        return self._fields.take(self._offsets + column_index)
 
 
 def count_values(strings: pa.Array) -> Counter[str]:

@@ -12,7 +12,10 @@ from sievework.cleaning.inference.value_counts import to_string_array
 from sievework.cleaning.parsing.dates import POSIX_FIRST_YEAR, SECONDS_PER_DAY, DateOrder, parse_dates
 from sievework.cleaning.parsing.durations import ShortClock, parse_durations
 from sievework.cleaning.parsing.numbers import parse_float_literals, parse_numbers
+from sievework.utils.arrow_text import map_strings
 from sievework.utils.value_syntax import DecimalMark
+
+NO_STRINGS = pa.array([], pa.string())
 
 
 class ParsedColumn(NamedTuple):
@@ -37,23 +40,27 @@ class ColumnParser(Model):
         """Whether the numbers have no unit, so that they could be identifiers."""
         return self.seconds_per_unit is None and self.unit_factors.keys() == {""}
 
-    def parse_categories(self, strings: pa.Array) -> pa.Array:
-        """Replace the missing markers with null."""
+    def parse_categories(self, values: pa.Array) -> pa.Array:
+        """The strings, with null for the missing markers. They are a dictionary unless `values` are plain strings."""
+        return map_strings(values, self._mask_missing_markers)
+
+    def _mask_missing_markers(self, strings: pa.Array) -> pa.Array:
         distinct = strings.unique()
         is_marker = is_missing_marker(distinct, self.missing_markers)
         return pc.if_else(pc.is_in(strings, distinct.filter(is_marker)), None, strings) if is_marker.any() else strings
 
-    def parse_numeric(self, strings: pa.Array) -> ParsedColumn:
+    def parse_numeric(self, values: pa.Array) -> ParsedColumn:
         """Parse numbers, dates (to days since 1970) or timestamps (to seconds since 1970)."""
-        numbers, unparsable = parse_float_literals(strings) if self.try_fast_path else None, strings[:0]
+        numbers = parse_float_literals(values) if self.try_fast_path else None
+        unparsable = NO_STRINGS
         if numbers is None:
-            numbers, unparsable = self._parse_distinct(strings)
+            numbers, unparsable = self._parse_distinct(values)
         if self.type == "number" and (sentinels := _parse_sentinels(self.missing_markers)):
             numbers = np.where(np.isin(numbers, sentinels), np.nan, numbers)
         return ParsedColumn(numbers + 0.0, unparsable)  # adding zero turns -0 into 0
 
-    def _parse_distinct(self, strings: pa.Array) -> ParsedColumn:
-        encoded = strings.dictionary_encode()
+    def _parse_distinct(self, values: pa.Array) -> ParsedColumn:
+        encoded = map_strings(values).dictionary_encode()
         indices = encoded.indices.fill_null(len(encoded.dictionary)).to_numpy()
         is_marker = is_missing_marker(encoded.dictionary, self.missing_markers)
         distinct = pc.if_else(is_marker, None, encoded.dictionary)
@@ -65,7 +72,8 @@ class ColumnParser(Model):
             seconds = parse_dates(distinct, self.date_order, self.first_year, self.date_format)
             numbers = seconds // (SECONDS_PER_DAY if self.type == "date" else 1)
         is_unparsable = np.append(np.isnan(numbers) & ~is_marker, False)
-        return ParsedColumn(np.append(numbers, np.nan)[indices], strings.filter(is_unparsable[indices]))
+        unparsable = encoded.dictionary.take(indices[is_unparsable[indices]])
+        return ParsedColumn(np.append(numbers, np.nan)[indices], unparsable)
 
 
 class InferredParser(NamedTuple):

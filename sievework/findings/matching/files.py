@@ -11,13 +11,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from sievework.cleaning.inference.value_counts import RawColumns
 from sievework.errors import InputError
 from sievework.findings.conditions import ITEMS_COLUMN
 from sievework.findings.matching.matcher import FindingMatcher, fold_spelling
 from sievework.reading.api import Reader, open_source
 from sievework.reading.io.locations import to_absolute_source
 from sievework.reading.options import ReadOptions
+from sievework.reading.raw_columns import RawColumns
 from sievework.settings import Source
 from sievework.settings.reading import ReadingSettings
 from sievework.utils.storage_path import StoragePath
@@ -95,7 +95,7 @@ def _open_file(
             reader = open_source(attempt, attempt_settings, cache_directory)
             if matcher.kind == "table":
                 return reader, _name_columns(matcher, reader)
-            if attempt.label == "none" or reader.plan.is_long_format or _has_known_labels(matcher, reader):
+            if attempt.label == "none" or reader.plan.long_format or _has_known_labels(matcher, reader):
                 return reader, []
         except InputError as error:
             errors.append(error)

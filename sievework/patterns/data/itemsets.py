@@ -8,6 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from sievework.execution.executor import BATCH_ROWS
+from sievework.kernels.jit import njit
 
 PATTERN_SCHEMA = pa.schema([("items", pa.list_(pa.string())), ("count", pa.int64())])
 
@@ -22,9 +23,7 @@ class Baskets(NamedTuple):
         return len(self.offsets) - 1
 
     def count_items(self) -> np.ndarray:
-        counts = np.zeros(self.item_count, np.int64)
-        np.add.at(counts, self.items, 1)  # bincount would first copy the items to int64
-        return counts
+        return _count_ids(self.items, self.item_count)
 
     def to_arrow(self) -> pa.Table:
         return pa.table({"items": pa.ListArray.from_arrays(pa.array(self.offsets, pa.int32()), self.items)})
@@ -38,6 +37,15 @@ class Baskets(NamedTuple):
             _to_writable_array(pc.list_flatten(lists)),
             item_count,
         )
+
+
+@njit
+def _count_ids(ids: np.ndarray, id_count: int) -> np.ndarray:
+    """As `np.bincount`, which would first copy `ids` to int64."""
+    counts = np.zeros(id_count, np.int64)
+    for position in range(len(ids)):
+        counts[np.uint32(ids[position])] += 1
+    return counts
 
 
 class Patterns(NamedTuple):

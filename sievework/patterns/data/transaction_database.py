@@ -4,7 +4,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sievework.patterns.data.encoding import count_ids
 from sievework.patterns.data.itemsets import Baskets
 from sievework.patterns.data.reduced_transactions import ReducedTransactions, rank_rows
 
@@ -70,7 +69,7 @@ class TransactionDatabase(NamedTuple):
 
 def build_database(baskets: Baskets, min_count: int, query: PatternQuery = PatternQuery()) -> TransactionDatabase:  # noqa: B008 (immutable)
     baskets = filter_baskets(baskets, query.required)
-    ranking = ItemRanking.from_counts(count_ids(baskets.items, baskets.item_count), baskets.row_count, min_count, query)
+    ranking = ItemRanking.from_counts(baskets.count_items(), baskets.row_count, min_count, query)
     return TransactionDatabase(ranking.reduce_baskets(baskets), ranking, min_count, query)
 
 

@@ -20,7 +20,6 @@ from sievework.execution.executor import (
     is_small,
     iterate_batches,
 )
-from sievework.patterns.data.encoding import EncodedBaskets
 from sievework.patterns.data.itemsets import PATTERN_SCHEMA, Baskets, Patterns
 from sievework.patterns.data.transaction_database import TransactionDatabase, build_database
 from sievework.patterns.lcm.search import MiningTask, SearchResult, mine_task, plan_tasks
@@ -29,8 +28,6 @@ from sievework.patterns.mining.local import search_baskets
 from sievework.patterns.mining.shuffle import count_cells, search_by_shuffle
 from sievework.patterns.rules.apriori import run_apriori
 
-# Library calls pass their baskets as they are, without a conversion to Arrow and back.
-type TransactionSource = Transactions | EncodedBaskets
 # Persisted rows in PATTERN_SCHEMA, item ids, or search nodes that are expanded on demand.
 type PatternData = Rows | Patterns | SearchResult
 
@@ -44,9 +41,9 @@ class MiningResult(NamedTuple):
     metadata: dict[str, Any]
 
 
-def mine_with_lcm(transactions: TransactionSource, options: MiningOptions, executor: Executor) -> MiningResult:
+def mine_with_lcm(transactions: Transactions, options: MiningOptions, executor: Executor) -> MiningResult:
     """Mine the patterns. Only an executor that stores rows has them expanded and written."""
-    if isinstance(transactions, Transactions) and _should_shuffle(transactions, options):
+    if _should_shuffle(transactions, options):
         with search_by_shuffle(transactions, options) as shuffled:
             metadata = _describe_route(shuffled.task_count, "shuffle")
             return MiningResult(executor.persist(shuffled.rows), shuffled.threshold, shuffled.pattern_count, metadata)
@@ -62,9 +59,9 @@ def mine_with_lcm(transactions: TransactionSource, options: MiningOptions, execu
     )
 
 
-def mine_with_apriori(transactions: TransactionSource, options: MiningOptions, executor: Executor) -> MiningResult:
+def mine_with_apriori(transactions: Transactions, options: MiningOptions, executor: Executor) -> MiningResult:
     # An LCM search first selects `min_count` and enforces `max_patterns`, which Apriori would detect too late.
-    if isinstance(transactions, Transactions) and _should_shuffle(transactions, options):
+    if _should_shuffle(transactions, options):
         with search_by_shuffle(transactions, options) as shuffled:
             ranking, threshold = shuffled.ranking, shuffled.threshold
     else:
@@ -99,9 +96,7 @@ def _should_shuffle(transactions: Transactions, options: MiningOptions) -> bool:
     return not is_local(transactions.rows) and not is_small(count_cells(transactions), options.broadcast_items)
 
 
-def _collect_baskets(transactions: TransactionSource) -> Baskets:
-    if isinstance(transactions, EncodedBaskets):
-        return transactions.baskets
+def _collect_baskets(transactions: Transactions) -> Baskets:
     return Baskets.from_arrow(collect_table(transactions.rows, ["items"]), len(transactions.item_names))
 
 

@@ -1,6 +1,6 @@
 """The search on baskets that are in the driver's memory, and the translation of settings into its options."""
 
-from collections.abc import Hashable, Iterable
+from collections.abc import Iterable
 from difflib import get_close_matches
 from functools import partial
 from itertools import takewhile
@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, Any
 
 from sievework.errors import InputError
 from sievework.execution.executor import Broadcast, broadcast_value, get_worker_count, run_tasks
-from sievework.patterns.data.encoding import format_item_names
 from sievework.patterns.data.itemsets import Baskets
 from sievework.patterns.data.transaction_database import UNLIMITED, PatternQuery, TransactionDatabase, build_database
 from sievework.patterns.lcm import support_threshold
@@ -53,18 +52,13 @@ def build_query(settings: PatternSettings, names: Iterable[Any], kind: str) -> P
 
 def find_item_ids(requested: tuple[str, ...], names: Iterable[Any], setting: str) -> tuple[int, ...]:
     """Settings identify items by `str(item)`, so that the integer item 7 can be given on a command line."""
-    name_strings = format_item_names(names) if requested else []
+    name_strings = list(map(str, names)) if requested else []
     if absent := set(requested).difference(name_strings):
         missing_name = min(absent)
         close_matches = get_close_matches(missing_name, name_strings[:10_000], 1)
         hint = f"; did you mean {close_matches[0]!r}?" if close_matches else ""
         raise InputError(f"the {setting} item {missing_name!r} is in no basket{hint}")
     return tuple(item for item, name in enumerate(name_strings) if name in requested)
-
-
-def to_strings(items: Iterable[Hashable] | str | int) -> tuple[str, ...]:
-    """The `required`, `excluded` or `consequent` argument of a library call, as the settings store it."""
-    return tuple(map(str, items)) if isinstance(items, Iterable) and not isinstance(items, str) else (str(items),)
 
 
 def _search_at_count(

@@ -25,7 +25,6 @@ from sievework.execution.executor import (
     shuffle_rows,
     to_spark_frame,
 )
-from sievework.patterns.data.encoding import EncodedBaskets
 from sievework.patterns.data.itemsets import PATTERN_SCHEMA, Baskets
 from sievework.patterns.data.transaction_database import ItemRanking, PatternQuery, TransactionDatabase, filter_baskets
 from sievework.patterns.lcm import support_threshold
@@ -66,7 +65,7 @@ class _ProjectionPlan(NamedTuple):
     tasks: list[MiningTask]
 
 
-def count_cells(transactions: Transactions | EncodedBaskets) -> int:
+def count_cells(transactions: Transactions) -> int:
     """Rows plus item occurrences: the size that `patterns.broadcast_items` limits."""
     return transactions.row_count + int(transactions.item_counts.sum())
 

@@ -46,6 +46,15 @@ def group_baskets(rows: Rows, long_format: LongFormat, partition_count: int) -> 
     return baskets, len(first_rows), sum(summary.keyless_count for summary in summaries)
 
 
+def describe_grouping(row_count: int, basket_count: int, keyless_count: int, max_share: float) -> tuple[str, ...]:
+    """Raises InputError if more than `max_share` of the rows have no key."""
+    problem = f"{keyless_count:,} of the {row_count:,} rows have a missing value in reading.basket_columns"
+    if keyless_count > max_share * row_count:
+        raise InputError(f"{problem}, more than reading.max_rejected_share={max_share:g} allows.")
+    note = f"{row_count:,} rows in long format were grouped into {basket_count:,} baskets."
+    return (note, f"{problem} and were dropped.") if keyless_count else (note,)
+
+
 def _add_keys(long_format: LongFormat, batches: Batches) -> Batches:
     for batch in batches:
         fields = batch["fields"]

@@ -87,21 +87,16 @@ class _ParquetScanner:
                 yield RecordBlock(self._to_field_lists(batch), np.ones(len(batch), bool))
 
     def _to_field_lists(self, batch: pa.RecordBatch) -> pa.ListArray:
-        arrays = [_to_strings(batch[name]) for name in self.scalar_columns]
+        arrays = [to_field_strings(batch[name]) for name in self.scalar_columns]
         row_indices = [np.arange(len(batch))] * len(arrays)
         if self.item_column is not None:
             items = batch[self.item_column]
-            arrays.append(_to_strings(items.flatten()))
+            arrays.append(to_field_strings(items.flatten()))
             row_indices.append(np.repeat(np.arange(len(batch)), pc.list_value_length(items).fill_null(0).to_numpy()))
         parent_indices, values = np.concatenate(row_indices), pa.concat_arrays(arrays)
         values.validate(full=True)
         lengths = np.bincount(parent_indices, minlength=len(batch))
         return arrow_lists.from_lengths(lengths, values.take(np.argsort(parent_indices, kind="stable")))
-
-
-def _to_strings(values: pa.Array) -> pa.StringArray:
-    """Booleans are `true` and `false`, as Spark writes them."""
-    return values.cast(pa.string()) if pa.types.is_boolean(values.type) else to_field_strings(values)
 
 
 @contextmanager

@@ -1,15 +1,14 @@
 """The tested rows: baskets with class labels and strata, either in this process or in Spark's partitions."""
 
 import operator
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property, reduce
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
-from sievework.errors import InputError
 from sievework.execution.executor import BATCH_ROWS, Batches, collect_table, map_partitions, take_first_rows
 from sievework.execution.reduction import reduce_partitions
 from sievework.patterns.data.itemsets import Baskets, Patterns
@@ -18,7 +17,6 @@ from sievework.statistics.margins import ClassMargins
 if TYPE_CHECKING:
     from sievework.dataset import Transactions
 
-MAX_CLASSES = 1000
 MAX_BROADCAST_ROWS = 200_000_000  # the null distribution of a class support then spans under 65,536 values
 
 type TestedRows = LabeledTransactions | PartitionedTransactions
@@ -144,34 +142,3 @@ def collect_transactions(transactions: Transactions) -> LabeledTransactions:
 
 def get_strata(rows: pa.Table | pa.RecordBatch) -> np.ndarray:
     return np.array(rows["stratum"], np.int32) if "stratum" in rows.column_names else np.zeros(len(rows), np.int32)
-
-
-def validate_class_count(class_count: int) -> None:
-    if class_count > MAX_CLASSES:
-        raise InputError(
-            f"the significance tests support at most {MAX_CLASSES:,} classes, and the data has {class_count:,}"
-        )
-
-
-def attach_labels(
-    baskets: Baskets, labels: Iterable[Any], strata: np.ndarray | None = None
-) -> tuple[LabeledTransactions, np.ndarray]:
-    """Validate and encode `labels`. Also return the sorted classes as an object array."""
-    import pandas as pd
-
-    if isinstance(labels, str | bytes) or not isinstance(labels, Iterable) or getattr(labels, "ndim", 1) != 1:
-        raise InputError("labels must be a flat sequence with one class for each basket")
-    try:
-        codes, classes = pd.factorize(pd.Series(labels if hasattr(labels, "ndim") else list(labels)), sort=True)
-    except TypeError as error:
-        raise InputError(f"labels must be single values, such as strings or integers: {error}") from None
-    if len(codes) != baskets.row_count:
-        raise InputError(f"there are {baskets.row_count:,} baskets but {len(codes):,} labels")
-    if codes.min() < 0:
-        raise InputError(f"basket {codes.argmin()} (0-based) has no label; remove the unlabeled rows")
-    if len(classes) < 2:
-        raise InputError(f"every label is {classes.tolist()[0]!r}: a single class cannot be tested; give at least two")
-    validate_class_count(len(classes))
-    if baskets.row_count > MAX_BROADCAST_ROWS:
-        raise InputError(f"baskets in memory are limited to {MAX_BROADCAST_ROWS:,}; pass a Spark DataFrame to analyze")
-    return LabeledTransactions.from_labels(baskets, codes, len(classes), strata), np.fromiter(classes.tolist(), object)

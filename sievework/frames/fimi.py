@@ -8,9 +8,9 @@ import numpy as np
 import pyarrow as pa
 
 from sievework.errors import InputError
+from sievework.frames.item_lists import ItemLists, encode_integers
 from sievework.kernels.intrinsics import int64
 from sievework.kernels.jit import njit
-from sievework.patterns.data.encoding import EncodedBaskets, encode_integers
 from sievework.utils.uris import is_uri
 
 _MAX_DIGITS = 18
@@ -21,7 +21,7 @@ class NotFimiError(InputError):
     """The file exists, and is in another format."""
 
 
-def read_fimi(path: str | os.PathLike[str]) -> EncodedBaskets:
+def read_fimi(path: str | os.PathLike[str]) -> ItemLists:
     """An empty line is an empty basket. Compression is detected from the file suffix."""
     if Path(path).is_dir() or is_uri(os.fspath(path)):
         raise NotFimiError(f"{path} is not a local file.")

@@ -1,22 +1,25 @@
-"""Cleaning a frame column by column gives the Dataset, notes and errors of cleaning its rows as strings."""
+"""Cleaning a frame's typed columns gives the result of cleaning its rows as strings."""
+
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 
-from sievework.cleaning.api import DEFAULT_SETTINGS, list_cleaning_notes, load_dataset
+from sievework.cleaning.api import prepare
+from sievework.cleaning.result import Part
 from sievework.cleaning.steps import clean_raw_dataset
 from sievework.dataset import to_encoded_batch
 from sievework.errors import InputError
 from sievework.execution.executor import Executor, collect_table, is_local
-from sievework.frames.labels import split_label
 from sievework.frames.raw_rows import read_data
-from sievework.frames.typed_encoding import encode_typed_table
 from sievework.settings.cleaning import CleaningSettings
+from sievework.utils.arrow_text import to_field_strings
 
 ROW_COUNT = 300
 SETTINGS = [
-    DEFAULT_SETTINGS,
+    CleaningSettings(),
     CleaningSettings(max_categories=4, bins=3),
     CleaningSettings(missing=("3", "red")),
     CleaningSettings.parse(columns={"weight": {"bins": 2}, "visits": {"type": "category"}}),
@@ -81,14 +84,23 @@ def assert_same_rows(actual, expected):
     np.testing.assert_equal(*batches)
 
 
+def format_as_strings(raw):
+    columns = [to_field_strings(column).to_pylist() for column in raw.rows["fields"].flatten()]
+    fields = pa.array(map(list, zip(*columns, strict=True)), pa.list_(pa.string()))
+    return replace(raw, rows=raw.rows.set_column(2, "fields", fields))
+
+
 def assert_routes_agree(frame, label, settings):
-    expected = clean_raw_dataset(read_data(frame, label, Executor()), settings, Executor())
-    assert encode_typed_table(*split_label(frame, label), settings) is not None
-    dataset, notes = load_dataset(frame, label, None, settings)
-    assert notes == list_cleaning_notes(expected)
-    assert_same_rows(dataset, expected.dataset)
-    assert_same_rows(dataset.independent, expected.dataset.independent)
-    return dataset.schema
+    raw = read_data(frame, label, Executor())
+    expected = clean_raw_dataset(format_as_strings(raw), settings, Executor())
+    published = clean_raw_dataset(raw, settings, Executor())
+    assert published.typed_rows == expected.typed_rows
+    assert published.present().summary == expected.present().summary
+    for actual in (published, clean_raw_dataset(raw, settings, Executor(), parts=Part.FEATURES)):
+        assert actual.list_messages() == expected.list_messages()
+        assert_same_rows(actual.dataset, expected.dataset)
+        assert_same_rows(actual.dataset.independent, expected.dataset.independent)
+    return published.dataset.schema
 
 
 @pytest.fixture(params=["complete", "sampled"])
@@ -108,7 +120,7 @@ def test_irregular_columns_are_cleaned_alike(seed):
     ("design", "unit"), [("copies", "group"), ("key", "group"), ("time", "time_block"), ("clusters", "row")]
 )
 def test_dependent_rows_get_the_same_unit(design, unit):
-    schema = assert_routes_agree(generate_dependent_frame(design), "y", DEFAULT_SETTINGS)
+    schema = assert_routes_agree(generate_dependent_frame(design), "y", CleaningSettings())
     assert schema.sampling_unit == unit
     assert bool(schema.dependence_warning) == (design == "clusters")
 
@@ -119,17 +131,16 @@ def test_dependent_rows_get_the_same_unit(design, unit):
 )
 def test_invalid_frames_are_refused(columns, message):
     with pytest.raises(InputError, match=message):
-        encode_typed_table(*split_label(columns, "y"), DEFAULT_SETTINGS)
+        prepare(columns, "y")
 
 
-def test_long_fields_are_cleaned_as_strings():
+def test_long_fields_are_truncated_only_in_the_sample():
     frame = pd.DataFrame({"text": ["a" * 300, "b"] * 10, "y": [0, 1] * 10})
-    assert encode_typed_table(*split_label(frame, "y"), DEFAULT_SETTINGS) is None
-    assert load_dataset(frame, "y", None)[0].schema.features[0].states == ("a" * 300, "b")
+    assert assert_routes_agree(frame, "y", CleaningSettings()).features[0].states == ("a" * 300, "b")
 
 
 def test_the_unit_sample_is_distributed_with_the_rows(spark):
     frame = generate_dependent_frame("key")
-    expected, actual = (load_dataset(frame, "y", session)[0].unit_sample for session in (None, spark))
+    expected, actual = (prepare(frame, "y", spark=session).unit_sample for session in (None, spark))
     assert not is_local(actual.rows)
     assert collect_table(actual.rows).equals(expected.rows)
