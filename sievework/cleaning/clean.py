@@ -15,7 +15,7 @@ from sievework.cleaning.encoding.item_counts import RowTotals, count_totals
 from sievework.cleaning.encoding.items import list_item_names
 from sievework.cleaning.encoding.rows import drop_typed_column, encode_raw_rows, encode_typed_rows, parse_rows
 from sievework.cleaning.inference.column_decisions import decide_columns, require_known_columns
-from sievework.cleaning.inference.labels import LabelEncoding, infer_label_encoding, select_labelled_rows
+from sievework.cleaning.inference.labels import LabelEncoding, infer_label_encoding, select_labeled_rows
 from sievework.cleaning.inference.numeric_target import infer_numeric_target
 from sievework.cleaning.inference.sampling import RawSample, sample_raw_rows
 from sievework.cleaning.result import CleanDataset, ItemSource, Part
@@ -94,7 +94,7 @@ class _CleaningRun:
 
     @property
     def row_count(self) -> int:
-        return self.sample.count_labelled_rows(self.label)
+        return self.sample.count_labeled_rows(self.label)
 
     def persist_distributed(self, rows: Rows) -> Rows:
         """Rows that later passes read again. Local rows stay on the driver."""
@@ -129,7 +129,7 @@ def _clean_table(run: _CleaningRun) -> CleanDataset:
     schema = build_table_schema(plan, run.row_count)
     typed_rows, sample = _encode_table(run, pa.table(run.sample.rows), plan, is_result=run.sample.is_complete)
     series = SampleSeries(schema, to_encoded_batch(sample, len(schema.features)))
-    raw_columns = RawColumns(select_labelled_rows(run.sample.rows, run.label)[0], len(columns))
+    raw_columns = RawColumns(select_labeled_rows(run.sample.rows, run.label)[0], len(columns))
     plan = decide_sampling_unit(plan, raw_columns, series, run.settings, run.dependence)
     schema = build_table_schema(plan, run.row_count)  # a key may no longer be a feature
     rows: Rows = sample
@@ -207,7 +207,7 @@ def _build_result(run: _CleaningRun, encoded: _EncodedRows) -> CleanDataset:
         typed_rows=None if encoded.typed_rows is None else run.store_local(encoded.typed_rows),
         plan=encoded.plan,
         item_counts=dict(zip(encoded.item_names, encoded.totals.item_counts.tolist(), strict=True)),
-        unlabelled_row_count=run.sample.total_row_count - run.row_count,
+        unlabeled_row_count=run.sample.total_row_count - run.row_count,
         duplicate_row_count=encoded.totals.duplicate_count,
         leakage=leakage,
         profile=profile,

@@ -90,7 +90,7 @@ def build_table_schema(plan: CleaningPlan, row_count: int) -> Schema:
     return build_schema(row_count, [column.feature for column in plan.columns if column.feature], plan.label)
 
 
-def build_decision_table(plan: CleaningPlan, unlabelled_row_count: int) -> pa.Table:
+def build_decision_table(plan: CleaningPlan, unlabeled_row_count: int) -> pa.Table:
     """A row for each column, the label last."""
     rows = [_build_decision_row(column) for column in plan.columns]
     if label := plan.label:
@@ -100,7 +100,7 @@ def build_decision_table(plan: CleaningPlan, unlabelled_row_count: int) -> pa.Ta
             "type": "number" if label.parser else "category",
             "notes": " ".join(label.notes),
         }
-        rows.append(label_row | {"missing": unlabelled_row_count, "unreadable": 0, "states": list(label.class_counts)})
+        rows.append(label_row | {"missing": unlabeled_row_count, "unreadable": 0, "states": list(label.class_counts)})
     return pa.Table.from_pylist(rows, DECISION_SCHEMA)
 
 

@@ -51,7 +51,7 @@ class CleanDataset(StepResult):
     typed_rows: Rows | None  # persisted; the table that users load
     plan: CleaningPlan
     item_counts: dict[str, int]  # by item name, in the order of the item ids
-    unlabelled_row_count: int  # these rows are dropped
+    unlabeled_row_count: int  # these rows are dropped
     duplicate_row_count: int  # these rows are retained
     leakage: dict[str, LeakageScore]  # by feature name
     profile: DataProfile
@@ -61,7 +61,7 @@ class CleanDataset(StepResult):
 
     def present(self) -> Presentation:
         assert self.typed_rows is not None
-        decisions = build_decision_table(self.plan, self.unlabelled_row_count)
+        decisions = build_decision_table(self.plan, self.unlabeled_row_count)
         return Presentation(
             tables={"clean_dataset": self.typed_rows, "column_decisions": decisions},
             summary=self._build_summary(),
@@ -85,7 +85,7 @@ class CleanDataset(StepResult):
             "kind": "table" if columns else "baskets",
             "items": len(self.item_counts),
             "duplicate_rows": self.duplicate_row_count,
-            "unlabelled_rows": self.unlabelled_row_count,
+            "unlabelled_rows": self.unlabeled_row_count,
             "dropped_columns": {column.name: column.drop_reason for column in columns if column.drop_reason},
             "missing_values": sum(feature.missing for feature in schema.features),
             "unreadable_values": sum(column.unparsable_count for column in columns),
@@ -113,8 +113,8 @@ class CleanDataset(StepResult):
                 names_by_reason[column.drop_reason].append(column.name)
         if groups := [f"{quote_examples(names, max_names)} ({reason})" for reason, names in names_by_reason.items()]:
             messages.append(f"Dropped {'; '.join(groups)}.")
-        if self.unlabelled_row_count:
-            messages.append(f"Dropped {format_count(self.unlabelled_row_count, 'row')} without a label.")
+        if self.unlabeled_row_count:
+            messages.append(f"Dropped {format_count(self.unlabeled_row_count, 'row')} without a label.")
         messages += [f"Label: {note}" for note in self.plan.label.notes] if self.plan.label else []
         warnings = [f"Column {column.name!r}: {warning}" for column in self.plan.columns for warning in column.warnings]
         return [*messages, *self.notes, *warnings[:max_warnings]]

@@ -62,13 +62,13 @@ def select_variables(
 ) -> NetworkVariables:
     schema = dataset.schema
     columns = [column for column, feature in enumerate(schema.features) if feature.state_count > 1]
-    is_labelled = schema.label is not None
-    unscreened_count, notes = len(columns) + is_labelled, list(sampling_notes)
+    is_labeled = schema.label is not None
+    unscreened_count, notes = len(columns) + is_labeled, list(sampling_notes)
     if unscreened_count < 2:
         raise NotApplicable(f"A network needs at least two columns that vary, and this data has {unscreened_count}.")
     if unscreened_count > settings.max_variables:
-        count = settings.max_variables - is_labelled
-        criterion = f"the strongest association with {schema.label}" if is_labelled else "the highest entropy"
+        count = settings.max_variables - is_labeled
+        criterion = f"the strongest association with {schema.label}" if is_labeled else "the highest entropy"
         notes.append(
             f"Of {len(columns):,} features, the network has the {count:,} with {criterion} (network.max_variables)."
         )

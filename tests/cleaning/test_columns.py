@@ -94,7 +94,7 @@ def test_classes(labels, classes):
     cleaned = clean_table({"x": [1, 2, 1, 2]}, labels)
     schema = cleaned.dataset.schema
     assert list(zip(schema.classes, schema.class_counts, strict=True)) == list(classes.items())
-    assert cleaned.unlabelled_row_count == 4 - schema.row_count == 4 - cleaned.typed_rows.num_rows
+    assert cleaned.unlabeled_row_count == 4 - schema.row_count == 4 - cleaned.typed_rows.num_rows
 
 
 @pytest.mark.parametrize(

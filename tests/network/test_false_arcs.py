@@ -16,13 +16,13 @@ from sievework.settings.network import NetworkSettings
 from tests.network import naive
 
 
-@pytest.mark.parametrize(("row_count", "column_count", "is_labelled"), [(100, 200, False), (60, 2_000, True)])
-def test_wide_noise_has_at_most_three_arcs(row_count, column_count, is_labelled):
+@pytest.mark.parametrize(("row_count", "column_count", "is_labeled"), [(100, 200, False), (60, 2_000, True)])
+def test_wide_noise_has_at_most_three_arcs(row_count, column_count, is_labeled):
     rng = np.random.default_rng(0)
-    labels = rng.integers(2, size=row_count) if is_labelled else None
+    labels = rng.integers(2, size=row_count) if is_labeled else None
     network = learn_network(rng.integers(2, size=(row_count, column_count)), labels)
     assert len(network.arcs) <= 3
-    pair_count = math.comb(column_count + is_labelled, 2)  # before feature selection
+    pair_count = math.comb(column_count + is_labeled, 2)  # before feature selection
     assert network.summary["arc_cost"] == pytest.approx(math.log(pair_count / math.sqrt(row_count)))
 
 

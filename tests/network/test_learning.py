@@ -153,14 +153,14 @@ def test_missing_values_are_a_state(frame):
     assert network.value == pytest.approx(naive.score_network(incomplete.fillna("none"), list_arcs(network)))
 
 
-@pytest.mark.parametrize("labelled", [True, False])
-def test_a_wide_table_is_reduced_with_a_note(labelled):
+@pytest.mark.parametrize("labeled", [True, False])
+def test_a_wide_table_is_reduced_with_a_note(labeled):
     rng = np.random.default_rng(0)
     label = rng.integers(2, size=500)
     frame = pd.DataFrame(rng.random((500, 40)) < 0.1).add_prefix("x").assign(x17=label ^ (rng.random(500) < 0.1))
-    network = learn_network(frame, label if labelled else None, max_variables=4, required=[("x3", "x30")])
+    network = learn_network(frame, label if labeled else None, max_variables=4, required=[("x3", "x30")])
     assert {"x3", "x17", "x30"} < set(network.variables.names)
-    assert f"Of 40 features, the network has the {4 - labelled} with" in network.notes[0]
+    assert f"Of 40 features, the network has the {4 - labeled} with" in network.notes[0]
 
 
 @pytest.mark.parametrize("algorithm", ALGORITHMS)

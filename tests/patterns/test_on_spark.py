@@ -131,7 +131,7 @@ def test_the_recount_check_gives_the_same_results_on_partitions(monkeypatch, tra
         assert results == checks.check_closed_patterns(result, local)
 
 
-def test_the_assets_on_unlabelled_baskets(run_pipeline, tmp_path):
+def test_the_assets_on_unlabeled_baskets(run_pipeline, tmp_path):
     (tmp_path / "five.txt").write_text("".join(" ".join(basket) + "\n" for basket in naive.FIVE_BASKETS))
     settings = ("patterns.min_count=2", "patterns.tolerance=0.34", "rules.miner=apriori")
     options = [part for setting in settings for part in ("--set", setting)]

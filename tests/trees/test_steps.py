@@ -64,7 +64,7 @@ def test_the_baseline_check_corrects_for_the_number_of_candidate_trees(dataset, 
     assert list_failures(replace(comparison, baseline_p_value=0.04), dataset) == expected
 
 
-def test_unlabelled_data_is_rejected_before_spark_starts():
+def test_unlabeled_data_is_rejected_before_spark_starts():
     executor = Executor(lambda: pytest.fail("Spark was started"))
     with pytest.raises(NotApplicable, match="need a label"):
         compare_split_criteria(prepare(np.eye(20)), TreeSettings(), 0, executor)

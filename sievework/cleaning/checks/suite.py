@@ -38,10 +38,10 @@ def check_clean_dataset(
 
 def _check_integrity(clean_dataset: CleanDataset, raw_dataset: RawDataset) -> CheckResults:
     dataset = clean_dataset.dataset
-    counts = raw_dataset.record_counts.model_dump() | {"unlabelled": clean_dataset.unlabelled_row_count}
-    expected_row_count = counts["read"] - counts["rejected"] - counts["unlabelled"]
+    counts = raw_dataset.record_counts.model_dump() | {"unlabeled": clean_dataset.unlabeled_row_count}
+    expected_row_count = counts["read"] - counts["rejected"] - counts["unlabeled"]
     problems = find_integrity_problems(dataset.rows, dataset.schema, expected_row_count)
-    totals = "Of {read:,} rows read, {rejected:,} were rejected and {unlabelled:,} had no label.".format(**counts)
+    totals = "Of {read:,} rows read, {rejected:,} were rejected and {unlabeled:,} had no label.".format(**counts)
     return {
         "rows_match_the_schema": _build_result(problems["schema"], "Every row has one value for each feature."),
         "labels_match_the_classes": _build_result(

@@ -11,7 +11,7 @@ from sievework.cleaning.encoding.rows import (
     list_target_fields,
     parse_targets,
 )
-from sievework.cleaning.inference.labels import LabelEncoding, select_labelled_rows
+from sievework.cleaning.inference.labels import LabelEncoding, select_labeled_rows
 from sievework.cleaning.inference.value_counts import StringLookup, ValueCounts, to_string_array
 from sievework.cleaning.parsing.normalization import describe_variants, find_variants, select_missing_markers
 from sievework.dataset import ENCODED_SCHEMA, TRANSACTION_SCHEMA, Feature
@@ -36,7 +36,7 @@ def collect_item_names(
     def count_partition(batches: Batches) -> ValueCounts:
         counts = ValueCounts(MAX_ITEMS)
         for batch in batches:
-            counts.add(select_labelled_rows(batch, label)[0]["fields"].flatten())
+            counts.add(select_labeled_rows(batch, label)[0]["fields"].flatten())
         return counts
 
     merged, *others = collect_partitions(raw_rows, count_partition)
@@ -69,7 +69,7 @@ def encode_baskets(raw_rows: Rows, label: LabelEncoding | None, names: list[str]
 
     def convert_batches(batches: Batches) -> Batches:
         for batch in batches:
-            rows, class_indices = select_labelled_rows(batch, label)
+            rows, class_indices = select_labeled_rows(batch, label)
             baskets = _encode_items(rows["fields"], look_up_ids, item_count) if look_up_ids else rows["fields"]
             yield pa.record_batch([rows["row"], class_indices, baskets, *parse_targets(rows, label)], schema=schema)
 

@@ -37,7 +37,7 @@ def count_totals(rows: Rows, schema: Schema, item_count: int, *, with_duplicates
                 np.add.at(item_counts, items.flatten().to_numpy(), 1)  # bincount would first copy them to int64
             label_counts += np.bincount(batch["label"].to_numpy() + 1, minlength=len(label_counts))
             if with_duplicates:
-                hashes = _hash_labelled_rows(batch)
+                hashes = _hash_labeled_rows(batch)
                 sampled.append(hashes if fraction == 1 else hashes[hashes / 2.0**64 <= fraction])
         return item_counts, label_counts, np.concatenate(sampled)
 
@@ -47,7 +47,7 @@ def count_totals(rows: Rows, schema: Schema, item_count: int, *, with_duplicates
     return RowTotals(np.sum(item_counts, axis=0), np.sum(label_counts, axis=0), duplicate_count)
 
 
-def _hash_labelled_rows(batch: pa.RecordBatch) -> np.ndarray:
+def _hash_labeled_rows(batch: pa.RecordBatch) -> np.ndarray:
     label = batch["target" if "target" in batch.column_names else "label"].to_numpy().astype(np.float64)
     values = batch.column(2).flatten().to_numpy()
     if "values" in batch.column_names:

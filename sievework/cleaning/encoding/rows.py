@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from sievework.cleaning.cleaning_plan import CleaningPlan, ColumnDecision
-from sievework.cleaning.inference.labels import LabelEncoding, select_labelled_rows
+from sievework.cleaning.inference.labels import LabelEncoding, select_labeled_rows
 from sievework.cleaning.inference.value_counts import substitute_values, to_string_array
 from sievework.dataset import ENCODED_SCHEMA, TARGET_FIELD
 from sievework.dependence.units import SamplingPlan, assign_key_units, assign_time_blocks
@@ -86,9 +86,9 @@ def list_target_fields(label: LabelEncoding | None) -> list[pa.Field]:
     return [TARGET_FIELD] if label and label.parser else []
 
 
-def parse_targets(labelled_rows: pa.RecordBatch, label: LabelEncoding | None) -> list[np.ndarray]:
+def parse_targets(labeled_rows: pa.RecordBatch, label: LabelEncoding | None) -> list[np.ndarray]:
     """The columns of `list_target_fields`, from raw rows."""
-    return [label.parser.parse_numeric(labelled_rows["label"]).numbers] if label and label.parser else []
+    return [label.parser.parse_numeric(labeled_rows["label"]).numbers] if label and label.parser else []
 
 
 def build_typed_schema(columns: Sequence[tuple[str, pa.DataType]], label: LabelEncoding | None) -> pa.Schema:
@@ -123,7 +123,7 @@ def parse_rows(raw_rows: Rows, plan: CleaningPlan, columns: Sequence[ColumnDecis
 
 
 def _parse_batch(batch: pa.RecordBatch, plan: CleaningPlan, columns: Sequence[ColumnDecision]) -> _ParsedBatch:
-    rows, class_indices = select_labelled_rows(batch, plan.label)
+    rows, class_indices = select_labeled_rows(batch, plan.label)
     raw_columns = RawColumns(rows, len(plan.columns))
     values = {column.name: parse_column(column, raw_columns.get_values(column.index)) for column in columns}
     return _ParsedBatch(rows["row"].to_numpy(), values, class_indices, parse_targets(rows, plan.label))

@@ -19,7 +19,7 @@ from sievework.cleaning.inference.identifiers import (
     detect_string_identifier,
     is_identifier_name,
 )
-from sievework.cleaning.inference.labels import LabelEncoding, select_labelled_rows
+from sievework.cleaning.inference.labels import LabelEncoding, select_labeled_rows
 from sievework.cleaning.inference.parser_inference import infer_parsers
 from sievework.cleaning.inference.sampling import RawSample
 from sievework.cleaning.inference.value_counts import ValueCounts, select_most_frequent
@@ -55,12 +55,12 @@ def decide_columns(
     raw_rows: Rows, layout: SourceLayout, sample: RawSample, label: LabelEncoding | None, settings: CleaningSettings
 ) -> tuple[ColumnDecision, ...]:
     column_count = len(layout.columns)
-    raw_columns = RawColumns(select_labelled_rows(sample.rows, label)[0], column_count)
+    raw_columns = RawColumns(select_labeled_rows(sample.rows, label)[0], column_count)
     values = [
         _read_sample(raw_columns.get_values(index), column.name, settings)
         for index, column in enumerate(layout.columns)
     ]
-    row_count = sample.count_labelled_rows(label)
+    row_count = sample.count_labeled_rows(label)
     decisions = [
         _decide_from_sample(index, layout.columns[index], inferred, values[index], sample.total_row_count, settings)
         for index, inferred in enumerate(infer_parsers(layout, values, settings))

@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from sievework.cleaning.encoding.features import NumberDistribution
-from sievework.cleaning.inference.labels import LabelEncoding, select_labelled_rows
+from sievework.cleaning.inference.labels import LabelEncoding, select_labeled_rows
 from sievework.cleaning.inference.value_counts import ValueCounts
 from sievework.cleaning.parsing.parsers import ColumnParser
 from sievework.execution.executor import Batches, Rows, collect_partitions
@@ -75,7 +75,7 @@ def compute_column_statistics(
     def accumulate_partition(batches: Batches) -> dict[int, ColumnStatistics]:
         statistics = deepcopy(dict(accumulators))
         for batch in batches:
-            columns = RawColumns(select_labelled_rows(batch, label)[0], column_count)
+            columns = RawColumns(select_labeled_rows(batch, label)[0], column_count)
             for index, accumulator in statistics.items():
                 accumulator.add(columns.get_values(index))
         return statistics

@@ -56,14 +56,14 @@ def infer_label_encoding(column: SourceColumn, value_counts: ValueCounts, settin
     return LabelEncoding(name=name, class_counts=counts, variants=variants, notes=tuple(describe_variants(variants)))
 
 
-def select_labelled_rows(rows: pa.RecordBatch, label: LabelEncoding | None) -> tuple[pa.RecordBatch, np.ndarray]:
+def select_labeled_rows(rows: pa.RecordBatch, label: LabelEncoding | None) -> tuple[pa.RecordBatch, np.ndarray]:
     """The rows that have a class, and their class indices. If `label` is None, all rows, with index -1."""
     if label is None:
         return rows, np.full(rows.num_rows, -1, np.int32)
     if label.parser:
         targets = label.parser.parse_numeric(rows["label"]).numbers
-        is_labelled = ~np.isnan(targets)
-        return rows if is_labelled.all() else rows.filter(is_labelled), label.bin_targets(targets[is_labelled])
+        is_labeled = ~np.isnan(targets)
+        return rows if is_labeled.all() else rows.filter(is_labeled), label.bin_targets(targets[is_labeled])
     index_by_value = {name: index for index, name in enumerate(label.class_counts)}
     index_by_value |= {variant: index_by_value[name] for variant, name in label.variants.items()}
     indices = StringLookup(index_by_value, pa.int32())(rows["label"])

@@ -29,7 +29,7 @@ class RawSample(NamedTuple):
     total_row_count: int  # of the whole data set
     label_counts: ValueCounts  # of the whole data set
 
-    def count_labelled_rows(self, label: LabelEncoding | None) -> int:
+    def count_labeled_rows(self, label: LabelEncoding | None) -> int:
         return sum(label.class_counts.values()) if label else self.total_row_count
 
 

@@ -76,13 +76,13 @@ def _infer_bare_factor(matches: NumberMatches, is_number: np.ndarray, factors: d
     magnitudes = np.abs(convert_digits(matches, "."))
     is_nonzero = is_number & (magnitudes > 0)
     has_factor = pc.is_in(matches.units, pa.array(list(factors))).to_numpy(zero_copy_only=False)
-    bare, labelled = magnitudes[is_nonzero & ~_has_unit(matches)], magnitudes[is_nonzero & has_factor]
+    bare, labeled = magnitudes[is_nonzero & ~_has_unit(matches)], magnitudes[is_nonzero & has_factor]
     if not len(bare):
         return 1
-    if not len(labelled) or len(set(factors.values())) > 1:
+    if not len(labeled) or len(set(factors.values())) > 1:
         return None
-    ratio = np.median(labelled) / np.median(bare)
-    if "%" in factors and bare.max() <= max(1, labelled.max() / 50):
+    ratio = np.median(labeled) / np.median(bare)
+    if "%" in factors and bare.max() <= max(1, labeled.max() / 50):
         return 100 if ratio > MIN_FRACTION_RATIO else None
-    is_within_range = labelled.min() <= bare.min() and bare.max() <= labelled.max()
+    is_within_range = labeled.min() <= bare.min() and bare.max() <= labeled.max()
     return 1 if is_within_range or 1 / MAX_SAME_SCALE_RATIO < ratio < MAX_SAME_SCALE_RATIO else None
