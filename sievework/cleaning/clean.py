@@ -7,17 +7,17 @@ from typing import NamedTuple
 
 import pyarrow as pa
 
-from sievework.cleaning.checks.drift import compute_profile
-from sievework.cleaning.checks.leakage import measure_leakage
-from sievework.cleaning.cleaning_plan import CleaningPlan, build_schema, build_table_schema
+from sievework.cleaning.drift import compute_profile
 from sievework.cleaning.encoding import baskets
 from sievework.cleaning.encoding.item_counts import RowTotals, count_totals
 from sievework.cleaning.encoding.items import list_item_names
 from sievework.cleaning.encoding.rows import drop_typed_column, encode_raw_rows, encode_typed_rows, parse_rows
+from sievework.cleaning.inference.cleaning_plan import CleaningPlan, build_schema, build_table_schema
 from sievework.cleaning.inference.column_decisions import decide_columns, require_known_columns
 from sievework.cleaning.inference.labels import LabelEncoding, infer_label_encoding, select_labeled_rows
 from sievework.cleaning.inference.numeric_target import infer_numeric_target
 from sievework.cleaning.inference.sampling import RawSample, sample_raw_rows
+from sievework.cleaning.leakage import measure_leakage
 from sievework.cleaning.result import CleanDataset, ItemSource, Part
 from sievework.cleaning.sampling_unit import (
     apply_sampling,

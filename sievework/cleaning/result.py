@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from sievework.cleaning.checks.drift import DataProfile
-from sievework.cleaning.checks.leakage import LeakageScore
-from sievework.cleaning.cleaning_plan import CleaningPlan, build_decision_table
+from sievework.cleaning.drift import DataProfile
+from sievework.cleaning.inference.cleaning_plan import CleaningPlan, build_decision_table
+from sievework.cleaning.leakage import LeakageScore
 from sievework.dataset import Dataset
 from sievework.execution.executor import Rows
 from sievework.reading.records import MAX_COLUMNS

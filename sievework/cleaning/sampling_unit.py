@@ -6,9 +6,9 @@ from typing import Protocol
 import numpy as np
 import pyarrow as pa
 
-from sievework.cleaning.cleaning_plan import CleaningPlan, ColumnDecision
-from sievework.cleaning.encoding.features import OTHER
 from sievework.cleaning.encoding.rows import parse_column
+from sievework.cleaning.features import OTHER
+from sievework.cleaning.inference.cleaning_plan import CleaningPlan, ColumnDecision
 from sievework.cleaning.inference.column_decisions import describe_unknown_column
 from sievework.dataset import Schema
 from sievework.dependence import clusters

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sievework.cleaning.encoding.features import OTHER
+from sievework.cleaning.features import OTHER
 from sievework.dataset import Feature
 from sievework.findings.conditions import Operator
 from sievework.findings.source import ColumnBatch, ColumnLayout, Conjunction, Selector

@@ -8,7 +8,7 @@ import numpy as np
 from scipy.special import entr
 
 from sievework.base_model import Model
-from sievework.cleaning.encoding.features import OTHER
+from sievework.cleaning.features import OTHER
 from sievework.dataset import Dataset, EncodedBatch, Feature, Schema, iterate_encoded_batches
 from sievework.errors import InputError, NotApplicable
 from sievework.execution.executor import Batches, collect_partitions

@@ -8,7 +8,7 @@ from functools import cached_property
 
 import numpy as np
 
-from sievework.cleaning.encoding.features import OTHER
+from sievework.cleaning.features import OTHER
 from sievework.dataset import Feature
 from sievework.trees.code_tables import look_up_codes
 from sievework.utils.binning import compute_split_thresholds, sort_numbers

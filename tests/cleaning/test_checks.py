@@ -6,11 +6,11 @@ import numpy as np
 import pyarrow as pa
 import pytest
 
-from sievework.cleaning.checks.drift import measure_drift
 from sievework.cleaning.checks.gx_adapter import build_expectation
 from sievework.cleaning.checks.integrity import find_integrity_problems
 from sievework.cleaning.checks.suite import check_clean_dataset
 from sievework.cleaning.checks.user_expectations import find_failed_expectations
+from sievework.cleaning.drift import measure_drift
 from sievework.cleaning.encoding.rows import parse_rows
 from sievework.dataset import ENCODED_SCHEMA
 from sievework.errors import InputError

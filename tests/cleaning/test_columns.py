@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from sievework.cleaning.cleaning_plan import build_decision_table
+from sievework.cleaning.inference.cleaning_plan import build_decision_table
 from sievework.errors import InputError
 from sievework.reading.schema import SourceColumn
 from tests.cleaning.helpers import clean_table

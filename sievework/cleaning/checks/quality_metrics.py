@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from sievework.cleaning.checks.drift import measure_drift
+from sievework.cleaning.drift import measure_drift
 from sievework.cleaning.result import CleanDataset
 from sievework.dataset import Schema
 

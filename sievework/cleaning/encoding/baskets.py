@@ -3,7 +3,6 @@
 import numpy as np
 import pyarrow as pa
 
-from sievework.cleaning.encoding.features import sort_naturally
 from sievework.cleaning.encoding.rows import (
     build_encoded_batches,
     build_typed_schema,
@@ -11,9 +10,10 @@ from sievework.cleaning.encoding.rows import (
     list_target_fields,
     parse_targets,
 )
+from sievework.cleaning.features import sort_naturally
 from sievework.cleaning.inference.labels import LabelEncoding, select_labeled_rows
-from sievework.cleaning.inference.value_counts import StringLookup, ValueCounts, to_string_array
 from sievework.cleaning.parsing.normalization import describe_variants, find_variants, select_missing_markers
+from sievework.cleaning.parsing.value_counts import StringLookup, ValueCounts, to_string_array
 from sievework.dataset import ENCODED_SCHEMA, TRANSACTION_SCHEMA, Feature
 from sievework.errors import InputError
 from sievework.execution.executor import Batches, Rows, collect_partitions, get_arrow_schema, map_partitions

@@ -8,9 +8,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from sievework.cleaning.cleaning_plan import CleaningPlan, ColumnDecision
+from sievework.cleaning.inference.cleaning_plan import CleaningPlan, ColumnDecision
 from sievework.cleaning.inference.labels import LabelEncoding, select_labeled_rows
-from sievework.cleaning.inference.value_counts import substitute_values, to_string_array
+from sievework.cleaning.parsing.value_counts import substitute_values, to_string_array
 from sievework.dataset import ENCODED_SCHEMA, TARGET_FIELD
 from sievework.dependence.units import SamplingPlan, assign_key_units, assign_time_blocks
 from sievework.execution.arrow_partitions import ArrowPartitions

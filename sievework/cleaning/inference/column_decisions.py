@@ -5,8 +5,8 @@ from difflib import get_close_matches
 import numpy as np
 import pyarrow as pa
 
-from sievework.cleaning.cleaning_plan import ColumnDecision
-from sievework.cleaning.encoding.features import OTHER, build_category_feature, build_number_feature, get_drop_reason
+from sievework.cleaning.features import OTHER, build_category_feature, build_number_feature, get_drop_reason
+from sievework.cleaning.inference.cleaning_plan import ColumnDecision
 from sievework.cleaning.inference.column_statistics import (
     CategoryStatistics,
     ColumnStatistics,
@@ -22,7 +22,6 @@ from sievework.cleaning.inference.identifiers import (
 from sievework.cleaning.inference.labels import LabelEncoding, select_labeled_rows
 from sievework.cleaning.inference.parser_inference import infer_parsers
 from sievework.cleaning.inference.sampling import RawSample
-from sievework.cleaning.inference.value_counts import ValueCounts, select_most_frequent
 from sievework.cleaning.parsing.normalization import (
     describe_variants,
     find_variants,
@@ -30,6 +29,7 @@ from sievework.cleaning.parsing.normalization import (
     select_missing_markers,
 )
 from sievework.cleaning.parsing.parsers import ColumnParser, InferredParser
+from sievework.cleaning.parsing.value_counts import ValueCounts, select_most_frequent
 from sievework.dataset import Feature
 from sievework.errors import InputError
 from sievework.execution.executor import Rows

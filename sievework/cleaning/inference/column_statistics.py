@@ -7,10 +7,10 @@ from dataclasses import dataclass, field
 import numpy as np
 import pyarrow as pa
 
-from sievework.cleaning.encoding.features import NumberDistribution
+from sievework.cleaning.features import NumberDistribution
 from sievework.cleaning.inference.labels import LabelEncoding, select_labeled_rows
-from sievework.cleaning.inference.value_counts import ValueCounts
 from sievework.cleaning.parsing.parsers import ColumnParser
+from sievework.cleaning.parsing.value_counts import ValueCounts
 from sievework.execution.executor import Batches, Rows, collect_partitions
 from sievework.reading.raw_columns import RawColumns
 from sievework.settings.cleaning import MAX_LEVELS

@@ -6,8 +6,7 @@ import numpy as np
 import pyarrow as pa
 
 from sievework.base_model import Model
-from sievework.cleaning.encoding.features import sort_naturally
-from sievework.cleaning.inference.value_counts import StringLookup, ValueCounts, to_string_array
+from sievework.cleaning.features import sort_naturally
 from sievework.cleaning.parsing.normalization import (
     describe_variants,
     find_variants,
@@ -15,6 +14,7 @@ from sievework.cleaning.parsing.normalization import (
     select_missing_markers,
 )
 from sievework.cleaning.parsing.parsers import ColumnParser
+from sievework.cleaning.parsing.value_counts import StringLookup, ValueCounts, to_string_array
 from sievework.errors import InputError
 from sievework.reading.schema import SourceColumn
 from sievework.settings.cleaning import CleaningSettings

@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 import pyarrow as pa
 
-from sievework.cleaning.encoding.bins import format_bin_names
+from sievework.cleaning.bins import format_bin_names
 from sievework.cleaning.inference.column_values import StringColumn
 from sievework.cleaning.inference.labels import MAX_UNCHECKED_CLASSES, LabelEncoding, validate_classes
 from sievework.cleaning.inference.parser_inference import infer_parsers

@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from sievework.cleaning.inference.labels import LabelEncoding
-from sievework.cleaning.inference.value_counts import ValueCounts
+from sievework.cleaning.parsing.value_counts import ValueCounts
 from sievework.execution.executor import Batches, Rows, collect_partitions, get_arrow_schema
 from sievework.settings.cleaning import MAX_STATES
 from sievework.utils import arrow_lists

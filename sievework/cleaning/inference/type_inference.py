@@ -9,12 +9,12 @@ from sievework.cleaning.inference import digit_codes
 from sievework.cleaning.inference.column_values import StringColumn
 from sievework.cleaning.inference.identifiers import MIN_DISTINCT_FRACTION, MIN_ROWS
 from sievework.cleaning.inference.unit_inference import ColumnUnits, infer_units
-from sievework.cleaning.inference.value_counts import to_string_array
 from sievework.cleaning.parsing.dates import MONTH, SECONDS_PER_DAY, DateOrder, is_date_like, parse_dates
 from sievework.cleaning.parsing.durations import is_duration
 from sievework.cleaning.parsing.normalization import select_missing_markers
 from sievework.cleaning.parsing.numbers import NumberMatches, match_numbers, parse_float_literals
 from sievework.cleaning.parsing.parsers import is_missing_marker
+from sievework.cleaning.parsing.value_counts import to_string_array
 from sievework.errors import InputError
 from sievework.reading.schema import SourceColumn
 from sievework.settings.cleaning import CleaningSettings

@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from sievework.cleaning.inference.value_counts import substitute_values
+from sievework.cleaning.parsing.value_counts import substitute_values
 from sievework.utils.arrow_text import match_pattern
 
 type DateOrder = Literal["day_first", "month_first"]

@@ -5,7 +5,7 @@ import unicodedata
 from collections import defaultdict
 from collections.abc import Collection, Mapping
 
-from sievework.cleaning.inference.value_counts import select_most_frequent
+from sievework.cleaning.parsing.value_counts import select_most_frequent
 from sievework.reading.schema import SourceColumn
 from sievework.settings.cleaning import CleaningSettings
 from sievework.utils.formatting import quote_examples

@@ -8,8 +8,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from sievework.cleaning.inference.value_counts import StringLookup
 from sievework.cleaning.parsing.units import UNIT_SUFFIX
+from sievework.cleaning.parsing.value_counts import StringLookup
 from sievework.utils.arrow_text import match_pattern
 from sievework.utils.value_syntax import (
     OTHER_MARK,

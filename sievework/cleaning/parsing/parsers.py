@@ -8,10 +8,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from sievework.base_model import Model
-from sievework.cleaning.inference.value_counts import to_string_array
 from sievework.cleaning.parsing.dates import POSIX_FIRST_YEAR, SECONDS_PER_DAY, DateOrder, parse_dates
 from sievework.cleaning.parsing.durations import ShortClock, parse_durations
 from sievework.cleaning.parsing.numbers import parse_float_literals, parse_numbers
+from sievework.cleaning.parsing.value_counts import to_string_array
 from sievework.utils.arrow_text import map_strings
 from sievework.utils.value_syntax import DecimalMark
 

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from sievework.cleaning.encoding.features import OTHER
+from sievework.cleaning.features import OTHER
 from sievework.cleaning.parsing.normalization import normalize_spelling
 from sievework.cleaning.parsing.numbers import convert_digits, match_numbers
 from sievework.dataset import Feature, format_number

@@ -7,8 +7,8 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from sievework.cleaning.encoding.bins import format_bin_names
-from sievework.cleaning.inference.value_counts import select_most_frequent
+from sievework.cleaning.bins import format_bin_names
+from sievework.cleaning.parsing.value_counts import select_most_frequent
 from sievework.dataset import Feature, format_number
 from sievework.settings.cleaning import CleaningSettings
 from sievework.utils.binning import compute_quantile_edges
