@@ -8,7 +8,6 @@ from collections.abc import Callable
 from typing import Any
 
 import sievework
-from sievework.base_model import Model
 from sievework.cleaning.api import prepare
 from sievework.network.result import Network
 from sievework.patterns.results import PatternResult
@@ -67,12 +66,7 @@ def _format_signature(function: Callable[..., Any]) -> str:
         for parameter in signature.parameters.values()
         if parameter.name != "self"
     ]
-    parameters = [
-        parameter.replace(default=...) if isinstance(parameter.default, Model) else parameter
-        for parameter in parameters
-    ]
-    text = f"{function.__name__}{inspect.Signature(parameters)}".replace("Ellipsis", "...")
-    return textwrap.fill(text, 110, subsequent_indent="    ")
+    return textwrap.fill(f"{function.__name__}{inspect.Signature(parameters)}", 110, subsequent_indent="    ")
 
 
 if __name__ == "__main__":
