@@ -1,7 +1,7 @@
 """Exact inference by variable elimination (Zhang and Poole 1994), in logarithms so that no product underflows."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -23,7 +23,7 @@ def compute_posterior(
     """P(`target` | `observed` states). `tables` are positive, in the layout of `FamilyScorer.count_tables`."""
     arity = [table.shape[1] for table in tables]
     # The tables of all other variables sum to 1.
-    ancestors = _find_ancestors(families, [target, *observed])
+    ancestors = sorted(_find_reachable({target, *observed}, lambda child: get_parents(families[child])))
     factors = [_build_factor(families[child], tables[child], arity, observed) for child in ancestors]
     for variable in _plan_elimination(factors, target, arity):
         product = _multiply_factors([factor for factor in factors if variable in factor.variables], arity)
@@ -34,13 +34,13 @@ def compute_posterior(
     return np.exp(log_joint - np.logaddexp.reduce(log_joint))
 
 
-def _find_ancestors(families: np.ndarray, variables: Sequence[int]) -> list[int]:
-    """`variables` and their ancestors, ascending."""
-    ancestors, frontier = set[int](), set(variables)
+def _find_reachable(frontier: set[int], get_neighbours: Callable[[int], Iterable[int]]) -> set[int]:
+    """`frontier` and every variable that is reachable from it, by breadth-first search."""
+    visited: set[int] = set()
     while frontier:
-        ancestors |= frontier
-        frontier = {parent for child in frontier for parent in get_parents(families[child])} - ancestors
-    return sorted(ancestors)
+        visited |= frontier
+        frontier = {neighbour for variable in frontier for neighbour in get_neighbours(variable)} - visited
+    return visited
 
 
 def _build_factor(family: np.ndarray, table: np.ndarray, arity: Sequence[int], observed: Mapping[int, int]) -> Factor:
@@ -57,10 +57,7 @@ def _plan_elimination(factors: Sequence[Factor], target: int, arity: Sequence[in
     for factor in factors:
         for variable in factor.variables:
             cliques.setdefault(variable, set()).update(factor.variables)
-    connected, frontier = set[int](), {target}
-    while frontier:
-        connected |= frontier
-        frontier = set[int]().union(*(cliques[variable] for variable in frontier)) - connected
+    connected = _find_reachable({target}, lambda variable: cliques[variable])
 
     def compute_cost(variable: int) -> tuple[bool, int, int, int]:
         clique = cliques[variable]
