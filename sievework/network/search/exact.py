@@ -5,7 +5,7 @@ A set of variables is an integer bitmask.
 
 import numpy as np
 
-from sievework.network.graph.families import build_families
+from sievework.network.graph.families import build_families, build_network
 from sievework.network.search.base import SearchContext, SearchLog
 
 MAX_EXACT_VARIABLES = 10
@@ -30,7 +30,7 @@ def run_exact_search(context: SearchContext, log: SearchLog) -> None:
         child = sinks[remaining]
         remaining ^= 1 << child
         adjacency[child] = members[parents[child, remaining]]
-    log.record_step("exact", build_families(np.arange(variable_count), adjacency), totals[-1])
+    log.record_step("exact", build_network(adjacency), totals[-1])
 
 
 def _score_parent_sets(context: SearchContext, members: np.ndarray) -> np.ndarray:

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sievework.patterns.data.itemsets import Baskets
+from sievework.patterns.data.itemsets import Baskets, to_offsets
 from sievework.patterns.data.reduced_transactions import ReducedTransactions, rank_rows
 
 UNLIMITED = 2**31 - 1
@@ -77,6 +77,6 @@ def filter_baskets(baskets: Baskets, items: tuple[int, ...]) -> Baskets:
     """The baskets that contain all of `items`."""
     if not items:
         return baskets
-    match_offsets = np.concatenate([[0], np.cumsum(np.isin(baskets.items, items))])
+    match_offsets = to_offsets(np.isin(baskets.items, items))
     matching_rows = baskets.to_arrow().filter(np.diff(match_offsets[baskets.offsets]) == len(items))
     return Baskets.from_arrow(matching_rows, baskets.item_count)

@@ -82,7 +82,7 @@ def search_by_shuffle(transactions: Transactions, options: MiningOptions) -> Ite
     tasks = plan_projections(ranking, get_worker_count(spark))
     plan = broadcast_value(_ProjectionPlan(ranking, query, tasks), spark)
     items = select_columns(transactions.rows, ["items"])
-    projections = map_partitions(items, partial(_project_partition, plan), PROJECTION_SCHEMA)
+    projections = map_partitions(items, lambda batches: project_for_tasks(batches, *plan.value), PROJECTION_SCHEMA)
     shuffled = shuffle_rows(projections, len(tasks))
 
     with ExitStack() as cleanup:
@@ -142,10 +142,6 @@ def _estimate_min_count(transactions: Transactions, query: PatternQuery, budget:
     sample_count, _ = support_threshold.search_within_budget(baskets, query, budget, sample_floor)
     # A sampled count has a standard error of about its square root. An underestimate costs only time.
     return floor if sample_count == sample_floor else max(floor, int((sample_count - 2 * sample_count**0.5) * scale))
-
-
-def _project_partition(plan: Broadcast[_ProjectionPlan], batches: Batches) -> Batches:
-    return project_for_tasks(batches, *plan.value)
 
 
 def _search_partition(
