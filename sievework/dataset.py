@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -10,6 +10,7 @@ import pyarrow as pa
 
 from sievework.base_model import Model
 from sievework.execution.executor import Batches, Rows, collect_if_small, estimate_bytes
+from sievework.utils.formatting import format_count
 
 ENCODED_SCHEMA = pa.schema(
     [
@@ -18,8 +19,8 @@ ENCODED_SCHEMA = pa.schema(
         ("values", pa.list_(pa.float64())),  # one per feature: the number or the category's index; NaN if missing
     ]
 )
-# Encoded rows and baskets also have TARGET_FIELD if the target is a number. Encoded rows have the int64 columns of
-# `SamplingPlan.unit_fields`, and transactions an int32 column "stratum" if columns are adjusted for.
+# Encoded rows and baskets also have TARGET_FIELD if the target is a number. Encoded rows and transactions have the
+# int64 columns `SamplingDesign.cluster_fields`, and transactions an int32 "stratum" if columns are adjusted for.
 TARGET_FIELD = pa.field("target", pa.float64())
 TRANSACTION_SCHEMA = pa.schema(
     [
@@ -75,6 +76,36 @@ def format_number(number: float, unit: str | None = None) -> str:
     return repr(float(number) + 0.0).removesuffix(".0")
 
 
+class SamplingDesign(Model):
+    """Which rows depend on each other. Every stage reads all rows, and takes its uncertainty from the clusters."""
+
+    unit: Literal["row", "group", "time_block"] = "row"
+    unit_count: int = 0
+    # "unit" holds a group's non-negative hash, or a time block's index in time order. Where groups are also dependent
+    # in time, that index is in "time_block".
+    cluster_fields: tuple[str, ...] = ()
+    time_block_count: int = 0
+    warning: str | None = None  # why no error rate holds: rows are dependent, and no unit is known
+
+    @property
+    def time_field(self) -> str | None:
+        """The cluster field that holds time blocks."""
+        return self.cluster_fields[-1] if self.time_block_count else None
+
+    @property
+    def arrow_fields(self) -> list[pa.Field]:
+        return [pa.field(name, pa.int64()) for name in self.cluster_fields]
+
+    def count_clusters(self, cluster_field: str) -> int:
+        return self.time_block_count if cluster_field == self.time_field else self.unit_count
+
+    def describe_units(self) -> str:
+        """For example "60 groups", or "60 groups and 24 time blocks" if they are crossed."""
+        units = format_count(self.unit_count, self.unit.replace("_", " "))
+        is_crossed = len(self.cluster_fields) > 1
+        return f"{units} and {format_count(self.time_block_count, 'time block')}" if is_crossed else units
+
+
 class Schema(Model):
     """For baskets the features are the presence of the most frequent items; the transactions hold them all."""
 
@@ -85,8 +116,7 @@ class Schema(Model):
     class_counts: tuple[int, ...] = ()
     target_type: Literal["class", "number"] = "class"  # a number's classes are its ordered quantile bins
     class_edges: tuple[float, ...] = ()  # of a numeric target, as `Feature.edges`
-    sampling_unit: Literal["row", "group", "time_block"] = "row"
-    dependence_warning: str | None = None  # why no error rate holds: rows are dependent, and no unit is known
+    design: SamplingDesign = SamplingDesign()
 
     def with_label_counts(self, label_counts: np.ndarray) -> Schema:
         """The schema of a subset of the rows. `label_counts` is indexed by label + 1."""
@@ -111,6 +141,7 @@ class EncodedBatch(NamedTuple):
     values: np.ndarray  # (rows, features)
     unit: np.ndarray  # (rows,): the sampling unit's id
     target: np.ndarray  # (rows,): the value of a numeric target, and otherwise the label
+    time_block: np.ndarray  # (rows,): that column, and otherwise `unit`
 
 
 def to_encoded_batch(rows: pa.RecordBatch | pa.Table, feature_count: int) -> EncodedBatch:
@@ -118,7 +149,8 @@ def to_encoded_batch(rows: pa.RecordBatch | pa.Table, feature_count: int) -> Enc
     matrix = values.flatten().to_numpy().reshape(rows.num_rows, feature_count)
     unit = rows["unit" if "unit" in rows.column_names else "row"].to_numpy()
     target = rows["target" if "target" in rows.column_names else "label"].to_numpy()
-    return EncodedBatch(rows["row"].to_numpy(), rows["label"].to_numpy(), matrix, unit, target)
+    time_block = rows["time_block"].to_numpy() if "time_block" in rows.column_names else unit
+    return EncodedBatch(rows["row"].to_numpy(), rows["label"].to_numpy(), matrix, unit, target, time_block)
 
 
 def iterate_encoded_batches(batches: Batches, feature_count: int) -> Iterator[EncodedBatch]:
@@ -149,7 +181,7 @@ class Transactions:
     classes: tuple[str, ...] = ()
     class_counts: tuple[int, ...] = ()
     stratum_count: int = 1
-    dependence_warning: str | None = None
+    design: SamplingDesign = field(default_factory=SamplingDesign)
     unit_sample: Transactions | None = None
 
     @property

@@ -20,7 +20,6 @@ from sievework.cleaning.inference.sampling import RawSample, sample_raw_rows
 from sievework.cleaning.leakage import measure_leakage
 from sievework.cleaning.result import CleanDataset, ItemSource, Part
 from sievework.cleaning.sampling_unit import (
-    apply_sampling,
     decide_sampling_unit,
     detect_unkeyed_dependence,
     require_dependence_columns,
@@ -37,7 +36,6 @@ from sievework.execution.executor import (
     distribute_table,
     get_spark,
     is_local,
-    select_columns,
 )
 from sievework.reading.raw_columns import RawColumns
 from sievework.reading.records import validate_column_count
@@ -191,11 +189,11 @@ def _clean_baskets(run: _CleaningRun) -> CleanDataset:
 
 def _build_result(run: _CleaningRun, encoded: _EncodedRows) -> CleanDataset:
     sampling = encoded.plan.sampling
-    schema = apply_sampling(encoded.schema, sampling)
-    rows = append_copy_units(encoded.rows) if sampling.has_copies else encoded.rows
+    rows = run.persist_distributed(append_copy_units(encoded.rows)) if sampling.has_copies else encoded.rows
+    schema = encoded.schema.model_copy(update={"design": sampling.build_design(rows, run.row_count)})
     unit_sample = _sample_units(run, encoded, rows, schema) if sampling.unit_fields else None
     feature_rows = encoded.encode_features(rows)
-    if feature_rows is not encoded.rows:
+    if feature_rows is not rows:
         feature_rows = run.persist_distributed(feature_rows)
     leakage, profile = {}, {}
     if Part.DIAGNOSTICS in run.parts:
@@ -211,7 +209,7 @@ def _build_result(run: _CleaningRun, encoded: _EncodedRows) -> CleanDataset:
         duplicate_row_count=encoded.totals.duplicate_count,
         leakage=leakage,
         profile=profile,
-        baskets=run.store_local(encoded.rows) if run.layout.kind == "baskets" else None,
+        baskets=run.store_local(rows) if run.layout.kind == "baskets" else None,
         notes=encoded.notes,
         unit_sample=unit_sample,
     )
@@ -223,7 +221,7 @@ def _sample_units(run: _CleaningRun, encoded: _EncodedRows, rows: Rows, schema: 
     totals = count_totals(rows, schema, len(encoded.item_names), with_duplicates=False)
     transactions = None
     if run.layout.kind == "baskets":
-        transactions = run.store_local(run.persist_distributed(select_columns(rows, encoded.sample.column_names)))
+        transactions = run.store_local(rows)
         rows = run.persist_distributed(encoded.encode_features(rows))
     dataset = Dataset(schema.with_label_counts(totals.label_counts), run.store_local(rows))
     return ItemSource(dataset, totals.item_counts, transactions)

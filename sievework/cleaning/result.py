@@ -78,9 +78,9 @@ class CleanDataset(StepResult):
             "label": schema.label,
             "classes": dict(zip(schema.classes, schema.class_counts, strict=True)),
             "target_type": schema.target_type,
-            "sampling_unit": schema.sampling_unit,
-            "unit_count": self.dataset.independent.schema.row_count,
-            "dependence_warning": schema.dependence_warning,
+            "sampling_unit": schema.design.unit,
+            "unit_count": schema.design.unit_count,
+            "dependence_warning": schema.design.warning,
             "features": [feature.name for feature in schema.features],
             "kind": "table" if columns else "baskets",
             "items": len(self.item_counts),
@@ -106,7 +106,7 @@ class CleanDataset(StepResult):
 
     def list_messages(self, max_names: int = MAX_COLUMNS, max_warnings: int | None = None) -> list[str]:
         """What cleaning decided, dropped or could not read. By default every column is named."""
-        messages = self.plan.sampling.describe(self.dataset.independent.schema.row_count)
+        messages = self.plan.sampling.describe(self.dataset.schema.design)
         names_by_reason = defaultdict(list)
         for column in self.plan.columns:
             if column.drop_reason:

@@ -10,7 +10,6 @@ from sievework.cleaning.encoding.rows import parse_column
 from sievework.cleaning.features import OTHER
 from sievework.cleaning.inference.cleaning_plan import CleaningPlan, ColumnDecision
 from sievework.cleaning.inference.column_decisions import describe_unknown_column
-from sievework.dataset import Schema
 from sievework.dependence import clusters
 from sievework.dependence.copies import detect_copies
 from sievework.dependence.series import SampleSeries
@@ -61,7 +60,7 @@ def decide_sampling_unit(
         if not (key.feature and settings.get_overrides(key_name).keep):
             key = columns[key_name] = _drop_key(key)
         keys = parse_column(key.to_key_column(), raw_columns[key.index])
-        indices = select_representatives(assign_key_units(keys, row), row)
+        indices = select_representatives(assign_key_units(keys, series.sample.values), row)
 
     for name, times in _iterate_time_candidates(plan, raw_columns, dependence.time_column):
         blocks = None if name == key_name else plan_time_blocks(name, times, series, indices)
@@ -89,10 +88,6 @@ def detect_unkeyed_dependence(
     return SamplingPlan(
         warning=clusters.WARNING if clusters.detect_label_clusters(series.schema, series.sample) else None
     )
-
-
-def apply_sampling(schema: Schema, sampling: SamplingPlan) -> Schema:
-    return schema.model_copy(update={"sampling_unit": sampling.sampling_unit, "dependence_warning": sampling.warning})
 
 
 def _drop_key(column: ColumnDecision) -> ColumnDecision:

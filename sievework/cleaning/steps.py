@@ -79,7 +79,7 @@ def build_transactions(
             classes=schema.classes,
             class_counts=source.dataset.schema.class_counts,
             stratum_count=strata.stratum_count if strata else 1,
-            dependence_warning=schema.dependence_warning,
+            design=schema.design,
             unit_sample=unit_sample,
         )
 

@@ -56,13 +56,13 @@ def _compute_dmoi(passes: PassResults, class_counts: np.ndarray) -> MeasureValue
 
 def _describe_sampling(dataset: Dataset, samples: ComplexitySamples) -> list[str]:
     schema, notes = dataset.schema, []
-    if schema.dependence_warning:
+    if schema.design.warning:
         notes += [
-            schema.dependence_warning,
+            schema.design.warning,
             "With dependent rows, the classes may appear more separable than they are.",
         ]
     if dataset.unit_sample is not None:
-        unit = schema.sampling_unit.replace("_", " ")
+        unit = schema.design.unit.replace("_", " ")
         notes.append(
             f"Overlap, ONB, N1 and N3 use one row of each {unit} ({dataset.unit_sample.schema.row_count:,} rows), "
             f"and the AUC's folds hold out whole {unit}s."

@@ -1,16 +1,24 @@
 """The decision on the sampling unit, and the sample of one row of each unit."""
 
 from functools import partial
-from typing import Literal
 
 import numpy as np
 import pyarrow as pa
 
 from sievework.base_model import Model
-from sievework.execution.executor import Batches, Rows, get_arrow_schema, is_local, map_partitions, to_spark_frame
+from sievework.dataset import SamplingDesign
+from sievework.execution.executor import (
+    Batches,
+    Rows,
+    get_arrow_schema,
+    is_local,
+    map_partitions,
+    select_columns,
+    to_spark_frame,
+)
 from sievework.utils import arrow_lists
 from sievework.utils.formatting import format_count
-from sievework.utils.hashing import hash_integers, hash_rows
+from sievework.utils.hashing import hash_float_rows, hash_integers, hash_rows
 
 UNIT_SEED = 0x71C9  # fixed, so that the clean data does not depend on the setting `seed`
 UNIT_FIELD = pa.field("unit", pa.int64())
@@ -27,39 +35,47 @@ class SamplingPlan(Model):
     warning: str | None = None
 
     @property
-    def sampling_unit(self) -> Literal["row", "group", "time_block"]:
-        if self.key_column is not None or self.has_copies:
-            return "group"
-        return "row" if self.time_column is None else "time_block"
-
-    @property
     def unit_fields(self) -> list[pa.Field]:
-        """The columns that encoded rows gain. No two rows of the unit sample share a value in any of them."""
-        if self.key_column is not None and self.time_column is not None:
-            return [UNIT_FIELD, BLOCK_FIELD]
-        return [] if self.sampling_unit == "row" else [UNIT_FIELD]
+        """The columns that encoded rows gain."""
+        has_groups = self.key_column is not None or self.has_copies
+        return [UNIT_FIELD, BLOCK_FIELD][: has_groups + (self.time_column is not None)]
 
-    def describe(self, unit_count: int) -> list[str]:
+    def build_design(self, rows: Rows, row_count: int) -> SamplingDesign:
+        """`rows` have the `unit_fields`. Counting distributed groups costs a shuffle."""
+        block_count = 0 if self.time_column is None else len(self.block_edges) + 1
+        design = SamplingDesign(
+            unit="time_block" if block_count else "row",
+            unit_count=block_count or row_count,
+            cluster_fields=tuple(field.name for field in self.unit_fields),
+            time_block_count=block_count,
+            warning=self.warning,
+        )
+        if self.key_column is None and not self.has_copies:
+            return design
+        units = select_columns(rows, [UNIT_FIELD.name])
+        group_count = len(units[0].unique()) if is_local(units) else to_spark_frame(units).distinct().count()
+        return design.model_copy(update={"unit": "group", "unit_count": group_count})
+
+    def describe(self, design: SamplingDesign) -> list[str]:
+        warnings = [self.warning] if self.warning else []
         if self.has_copies:
-            cause, unit, setting = "Many rows are copies of other rows", "distinct row", "group_column=none"
+            cause = "Many rows are copies of other rows"
+            setting = "group_column=none"
         elif self.key_column is not None:
-            cause, unit, setting = f"Rows with the same {self.key_column!r} are dependent", "group", "group_column"
+            cause = f"Rows with the same {self.key_column!r} are dependent"
+            cause += "" if self.time_column is None else f", and so are rows close in {self.time_column!r}"
+            setting = "group_column"
         elif self.time_column is not None:
-            cause, unit = f"Rows are autocorrelated in the order of {self.time_column!r}", "time block"
+            cause = f"Rows are autocorrelated in the order of {self.time_column!r}"
             setting = "time_column"
         else:
-            return [self.warning] if self.warning else []
-        tested = f"one row of each of the {format_count(unit_count, unit)}"
-        held_out = "whole units"
-        if BLOCK_FIELD in self.unit_fields:
-            held_out = "whole groups, so its scores apply to new groups in the same period"
-            cause += f", and so are rows close in {self.time_column!r}"
-            tested = f"{format_count(unit_count, 'row')} of different groups and different time blocks"
+            return warnings
+        units = format_count(design.unit_count, "distinct row") if self.has_copies else design.describe_units()
         sentence = (
-            f"{cause}, so the sampling unit is the {unit}: significance tests use {tested}, and cross-validation "
-            f"holds out {held_out}. dependence.{setting} overrides this."
+            f"{cause}. Tests read all rows and take their uncertainty from the {units}, which cross-validation holds "
+            f"out whole. dependence.{setting} overrides this."
         )
-        return [sentence, *([self.warning] if self.warning else [])]
+        return [sentence, *warnings]
 
 
 def to_unit_ids(hashes: np.ndarray) -> np.ndarray:
@@ -67,19 +83,27 @@ def to_unit_ids(hashes: np.ndarray) -> np.ndarray:
     return (hashes >> np.uint64(1)).astype(np.int64)
 
 
-def assign_key_units(keys: pa.Array, row: np.ndarray) -> np.ndarray:
-    """A hash of each row's key. A row without a key is a unit of its own."""
+def assign_key_units(keys: pa.Array, values: np.ndarray) -> np.ndarray:
+    """A hash of each row's key. A row without a key is a unit of its own, with any copies of its encoded `values`."""
     strings = keys.cast(pa.string()).fill_null("")
     _, offsets, data = strings.buffers()
     offsets = pa.Array.from_buffers(pa.int32(), len(strings) + 1, [None, offsets], offset=strings.offset)
-    key_bytes = pa.ListArray.from_arrays(offsets, np.frombuffer(data or b"", np.uint8))
-    return to_unit_ids(np.where(arrow_lists.to_mask(keys.is_valid()), hash_rows(key_bytes), hash_integers(row, 1)))
+    units = to_unit_ids(hash_rows(pa.ListArray.from_arrays(offsets, np.frombuffer(data or b"", np.uint8))))
+    is_missing = arrow_lists.to_mask(keys.is_null())
+    units[is_missing] = _hash_values(values[is_missing])
+    return units
 
 
-def assign_time_blocks(times: np.ndarray, edges: tuple[float, ...], row: np.ndarray) -> np.ndarray:
-    """The index of each row's block. A row without a time joins a random block, since it may depend on any row."""
-    random_blocks = to_unit_ids(hash_integers(row, 1)) % (len(edges) + 1)
-    return np.where(np.isnan(times), random_blocks, np.searchsorted(edges, times, side="right"))
+def assign_time_blocks(times: np.ndarray, edges: tuple[float, ...], values: np.ndarray) -> np.ndarray:
+    """The index of each row's block. A row without a time may depend on any row, so its `values` pick a random one."""
+    blocks = np.searchsorted(edges, times, side="right")
+    is_missing = np.isnan(times)
+    blocks[is_missing] = _hash_values(values[is_missing]) % (len(edges) + 1)
+    return blocks
+
+
+def _hash_values(values: np.ndarray) -> np.ndarray:
+    return to_unit_ids(hash_float_rows(np.where(np.isnan(values), np.inf, values + 0.0)))
 
 
 def select_representatives(units: np.ndarray, row: np.ndarray, round_index: int = 0) -> np.ndarray:

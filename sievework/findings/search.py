@@ -96,7 +96,7 @@ def search_findings(
         alpha=alpha,
         row_count=row_count,
         is_unit_sample=data.unit_sample is not None,
-        dependence_warning=description.dependence_warning,
+        dependence_warning=description.design.warning,
         searched_row_count=len(sample.labels),
         condition_count=space.condition_count,
         max_conditions=max_conditions,

@@ -84,11 +84,11 @@ def learn_bayesian_network(
 
 
 def _describe_sampling(dataset: Dataset) -> list[str]:
-    if warning := dataset.schema.dependence_warning:
+    if warning := dataset.schema.design.warning:
         return [warning, "The network's score assumes independent rows, so its arcs may be spurious."]
     if dataset.unit_sample is None:
         return []
-    unit = dataset.schema.sampling_unit.replace("_", " ")
+    unit = dataset.schema.design.unit.replace("_", " ")
     return [f"The network is learned from one row of each {unit} ({dataset.unit_sample.schema.row_count:,} rows)."]
 
 

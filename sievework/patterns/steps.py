@@ -237,7 +237,7 @@ def generate_association_rules(
         raise build_rule_limit_error(itemsets, search.truncation, rule_settings)
 
     independent = transactions.independent
-    dependence_warning = transactions.dependence_warning
+    dependence_warning = transactions.design.warning
     independent_counts = None
     if independent is not transactions:
         level_counts = _count_support(independent, [level.items for level in search.lattice.levels[1:]])

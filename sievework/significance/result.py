@@ -27,7 +27,7 @@ class MultipleTestingResult:
 
     @property
     def dependence_warning(self) -> str | None:
-        return self.transactions.dependence_warning if self.transactions else None
+        return self.transactions.design.warning if self.transactions else None
 
     @cached_property
     def decisions(self) -> dict[Method, corrections.CorrectionDecision]:

@@ -21,7 +21,7 @@ def check_criterion_comparison(criterion_comparison: CriterionComparison, datase
 
 def _check_folds(comparison: CriterionComparison, dataset: Dataset) -> CheckResult:
     schema, scores = dataset.schema, comparison.scores
-    has_units = schema.sampling_unit != "row"
+    has_units = schema.design.unit != "row"
     columns = ["row", "unit"] if has_units else ["row"]
     clean_rows, fold_rows = (
         collect_if_small(rows, estimate_bytes(schema.row_count, len(names)), columns=names)

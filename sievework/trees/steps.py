@@ -36,9 +36,9 @@ def compare_split_criteria(
     return CriterionComparison(
         settings=settings,
         metric=metric,
-        sampling_unit=schema.sampling_unit,
+        sampling_unit=schema.design.unit,
         unit_count=dataset.independent.schema.row_count,
-        dependence_warning=schema.dependence_warning,
+        dependence_warning=schema.design.warning,
         scores=scores,
         subsample_scores={**subsample_scores, 1.0: scores} if settings.subsamples else {},
         selected_tree=selected_tree,

@@ -12,7 +12,7 @@ from sievework.complexity.measures.auc import AucEstimate, _compute_auc
 from sievework.complexity.measures.sample import StratifiedSample
 from sievework.complexity.steps import score_complexity
 from sievework.complexity.verdict import choose_verdict
-from sievework.dataset import Dataset
+from sievework.dataset import Dataset, SamplingDesign
 from sievework.settings.complexity import ComplexitySettings
 
 
@@ -20,7 +20,7 @@ def build_grouped_dataset(features, labels, units):
     dataset = prepare(features, labels)
     rows = dataset.rows.append_column("unit", [units])
     first_rows = np.unique(units, return_index=True)[1]
-    schema = dataset.schema.model_copy(update={"sampling_unit": "group"})
+    schema = dataset.schema.model_copy(update={"design": SamplingDesign(unit="group")})
     class_counts = tuple(np.bincount(labels[first_rows], minlength=len(schema.classes)).tolist())
     unit_schema = schema.model_copy(update={"row_count": len(first_rows), "class_counts": class_counts})
     return Dataset(schema, rows, Dataset(unit_schema, rows.take(first_rows)))

@@ -71,7 +71,7 @@ def test_rows_without_a_key_are_separate_units(rng):
 def test_overrides(rng):
     subjects, series = generators.generate_subjects(rng), generators.generate_series(rng)
     ungrouped = clean_frame(subjects, {"dependence.group_column": "none"}).dataset
-    assert (ungrouped.schema.features[0].name, ungrouped.schema.dependence_warning) == ("patient_id", None)
+    assert (ungrouped.schema.features[0].name, ungrouped.schema.design.warning) == ("patient_id", None)
     assert ungrouped.independent is ungrouped
     assert summarize_units(series, {"dependence.time_column": "none"}) == ("row", 600)
     numbered = series.assign(date=series["date"].rank().astype(int)).rename(columns={"date": "position"})
@@ -152,12 +152,12 @@ def test_independent_rows_with_a_date_are_not_blocked(rng, trend):
 def test_too_short_a_series_withdraws_the_error_rate(rng):
     frame = generators.generate_series(rng).sort_values("date", ignore_index=True)
     slow = clean_frame(frame.assign(y=np.repeat(["a", "b", "a", "b", "a"], [60, 200, 200, 70, 70])))
-    assert "dependence.time_column" in slow.dataset.schema.dependence_warning
+    assert "dependence.time_column" in slow.dataset.schema.design.warning
 
 
 def test_subjects_without_their_key_get_a_warning(rng):
     cleaned = clean_frame(generators.generate_subjects(rng).drop(columns="patient_id"))
-    warning = build_transactions(cleaned, False, Executor()).transactions.dependence_warning
+    warning = build_transactions(cleaned, False, Executor()).transactions.design.warning
     assert "dependence.group_column" in warning
     assert warning in cleaned.present().messages
 
@@ -176,7 +176,7 @@ def test_subjects_without_their_key_get_a_warning(rng):
 )
 def test_public_data_is_independent(data, path, label_position):
     schema = clean_frame(data / "uci" / path, label=label_position).dataset.schema
-    assert (schema.sampling_unit, schema.dependence_warning) == ("row", None)
+    assert (schema.design.unit, schema.design.warning) == ("row", None)
 
 
 @pytest.mark.parametrize("generate", [generators.generate_panel, generators.generate_copies])

@@ -55,7 +55,7 @@ def run_trial(generate, seed, with_trees=False, settings=None):
         accuracy = comparison.present().summary["gini"]
     return Trial(
         transactions.independent.row_count,
-        transactions.dependence_warning is not None,
+        transactions.design.warning is not None,
         run_stage(transactions, seed=seed)[1].present().summary["discoveries"] > 0,
         find_leading_findings(cleaned, transactions, defaults).present().tables["leading_findings"].num_rows > 0,
         accuracy,

@@ -10,6 +10,7 @@ from scipy import stats
 
 from sievework.cleaning.api import prepare
 from sievework.cleaning.steps import clean_raw_dataset
+from sievework.dataset import SamplingDesign
 from sievework.errors import InputError, NotApplicable
 from sievework.execution.executor import Executor, distribute_table, to_spark_frame
 from sievework.findings.checks import check_findings
@@ -232,7 +233,10 @@ def test_unlabeled_data_is_not_applicable(planted):
 
 def test_dependence_warning_withdraws_the_guarantee(planted):
     dataset = planted[2]
-    warned = replace(dataset, schema=dataset.schema.model_copy(update={"dependence_warning": "Rows repeat."}))
+    warned = replace(
+        dataset,
+        schema=dataset.schema.model_copy(update={"design": SamplingDesign(unit_count=1_000, warning="Rows repeat.")}),
+    )
     presentation = search_findings(warned).present()
     assert presentation.messages[0] == "No error rate is guaranteed for the leading findings. Rows repeat."
     assert "family-wise" not in " ".join(presentation.messages)

@@ -72,7 +72,7 @@ def test_entry_points_agree_on_items_sampling_unit_and_discoveries(form, copy_co
     rules = sievework.mine_rules(features, settings=MINING)
     assert set(rules.table["antecedent"].explode()) <= set(expected["items"])
     schema = prepare(data, "churned").schema
-    assert schema.sampling_unit == unit
+    assert schema.design.unit == unit
     items = [feature.describe(state) for feature in schema.features for state in range(len(feature.states))]
     assert items == expected["items"]
     table_calls = (sievework.measure_complexity, sievework.compare_criteria, sievework.learn_network)

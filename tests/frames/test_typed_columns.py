@@ -121,8 +121,8 @@ def test_irregular_columns_are_cleaned_alike(seed):
 )
 def test_dependent_rows_get_the_same_unit(design, unit):
     schema = assert_routes_agree(generate_dependent_frame(design), "y", CleaningSettings())
-    assert schema.sampling_unit == unit
-    assert bool(schema.dependence_warning) == (design == "clusters")
+    assert schema.design.unit == unit
+    assert bool(schema.design.warning) == (design == "clusters")
 
 
 @pytest.mark.parametrize(

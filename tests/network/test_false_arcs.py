@@ -8,7 +8,7 @@ import pytest
 
 from sievework import learn_network
 from sievework.cleaning.api import prepare
-from sievework.dataset import Dataset
+from sievework.dataset import Dataset, SamplingDesign
 from sievework.network.checks import check_bayesian_network
 from sievework.network.scoring.cache import ScoreCache
 from sievework.network.steps import learn_from_dataset
@@ -44,7 +44,7 @@ def test_the_network_is_learned_from_one_row_of_each_unit():
     subjects = pd.DataFrame(np.random.default_rng(0).integers(2, size=(60, 8)))
     repeated, settings = prepare(subjects.loc[subjects.index.repeat(20)]), NetworkSettings()
     assert len(learn_from_dataset(repeated, settings, 0, ScoreCache()).arcs) > 10
-    schema = repeated.schema.model_copy(update={"sampling_unit": "group"})
+    schema = repeated.schema.model_copy(update={"design": SamplingDesign(unit="group")})
     grouped = Dataset(schema, repeated.rows, prepare(subjects))
     network = learn_from_dataset(grouped, settings, 0, ScoreCache())
     assert network.summary["arcs"] == learn_network(subjects).summary["arcs"]
@@ -54,6 +54,8 @@ def test_the_network_is_learned_from_one_row_of_each_unit():
 
 def test_a_dependence_warning_is_repeated(frame):
     dataset = prepare(frame.iloc[:, :3])
-    schema = dataset.schema.model_copy(update={"dependence_warning": "Rows are dependent."})
+    schema = dataset.schema.model_copy(
+        update={"design": SamplingDesign(unit_count=1_000, warning="Rows are dependent.")}
+    )
     network = learn_from_dataset(Dataset(schema, dataset.rows), NetworkSettings(), 0, ScoreCache())
     assert "Rows are dependent." in network.findings

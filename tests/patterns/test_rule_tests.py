@@ -8,6 +8,7 @@ import pytest
 from scipy.stats import fisher_exact
 
 from sievework import InputError, mine_rules
+from sievework.dataset import SamplingDesign
 from sievework.execution.executor import Executor
 from sievework.patterns import steps
 from sievework.patterns.rules.rule_tests import compute_log_corrections
@@ -122,6 +123,6 @@ def test_tests_use_one_row_of_each_sampling_unit():
 
 def test_a_dependence_warning_withdraws_the_error_rate_and_the_headlines():
     transactions = naive.build_transactions(generate_planted_baskets(3, 500))
-    table, presentation = run_steps(replace(transactions, dependence_warning="Rows are dependent."))
+    table, presentation = run_steps(replace(transactions, design=SamplingDesign(warning="Rows are dependent.")))
     assert (presentation.summary["error_rate"], table["headline"].sum()) == (None, 0)
     assert presentation.messages[1] == "Rows are dependent."

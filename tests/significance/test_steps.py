@@ -8,7 +8,7 @@ import pytest
 
 from sievework import find_significant
 from sievework.cleaning.steps import TransactionsResult
-from sievework.dataset import TRANSACTION_SCHEMA, Transactions
+from sievework.dataset import TRANSACTION_SCHEMA, SamplingDesign, Transactions
 from sievework.errors import NotApplicable
 from sievework.execution.executor import Executor
 from sievework.settings import Settings
@@ -91,7 +91,7 @@ def test_dependent_rows_are_mined_and_tested_on_one_row_per_unit(case, min_count
 
 
 def test_a_dependence_warning_withdraws_the_error_rate(case):
-    *_, result = run_steps((*case[:2], replace(case[2], dependence_warning="Rows are dependent.")))
+    *_, result = run_steps((*case[:2], replace(case[2], design=SamplingDesign(warning="Rows are dependent."))))
     assert not result.summary["is_error_rate_valid"]
     assert "No error rate is guaranteed" in result.messages[0]
     assert result.messages[1] == "Rows are dependent."

@@ -11,7 +11,7 @@ from pyspark.ml.feature import VectorAssembler
 from pyspark.sql.functions import col
 
 from sievework.cleaning.api import prepare
-from sievework.dataset import Dataset
+from sievework.dataset import Dataset, SamplingDesign
 from sievework.trees.tree import LEAF
 
 
@@ -33,7 +33,7 @@ def generate_mixed_table(row_count, class_count, seed=0):
 def prepare_with_units(frame, label, unit, sampling_unit="group"):
     """A data set whose sampling units are given, not inferred."""
     dataset = prepare(frame, label)
-    schema = dataset.schema.model_copy(update={"sampling_unit": sampling_unit})
+    schema = dataset.schema.model_copy(update={"design": SamplingDesign(unit=sampling_unit)})
     rows = dataset.rows.append_column("unit", pa.array(unit, pa.int64()))
     first_rows = rows.take(np.unique(unit, return_index=True)[1])
     return Dataset(schema, rows, Dataset(schema.model_copy(update={"row_count": len(first_rows)}), first_rows))

@@ -7,6 +7,7 @@ import pyarrow as pa
 import pytest
 
 from sievework.cleaning.api import prepare
+from sievework.dataset import SamplingDesign
 from sievework.errors import NotApplicable
 from sievework.execution.executor import Executor, distribute_table
 from sievework.settings.trees import TreeSettings
@@ -97,7 +98,9 @@ def test_groups_that_are_also_dependent_in_time_are_tested_on_the_unit_sample():
 def test_a_dependence_warning_withdraws_the_tests():
     dataset, warning = prepare(*generate_mixed_table(400, 2)), "The rows are dependent."
     assert compare_trees(dataset).summary["beats_majority"]
-    dataset = replace(dataset, schema=dataset.schema.model_copy(update={"dependence_warning": warning}))
+    dataset = replace(
+        dataset, schema=dataset.schema.model_copy(update={"design": SamplingDesign(unit_count=1_000, warning=warning)})
+    )
     result = compare_trees(dataset)
     assert (result.summary["beats_majority"], result.summary["verdict"]) == (False, NO_DIFFERENCE)
     assert warning in result.findings[1]

@@ -15,16 +15,22 @@ def list_item_names(schema: Schema) -> list[str]:
     return deduplicate_names(names)
 
 
+def build_transaction_schema(schema: Schema) -> pa.Schema:
+    return pa.schema([*TRANSACTION_SCHEMA, *schema.design.arrow_fields])
+
+
 def encode_transactions(dataset: Dataset, is_excluded: np.ndarray | None = None) -> Rows:
-    """Rows in TRANSACTION_SCHEMA, without the items in the mask `is_excluded`. Excluded items keep their ids."""
+    """Transactions without the items in the mask `is_excluded`. Excluded items keep their ids."""
     schema = dataset.schema
+    arrow_schema = build_transaction_schema(schema)
 
     def convert_batches(batches: Batches) -> Batches:
         for batch in batches:
             items = compute_item_ids(batch, schema, is_excluded)
-            yield pa.record_batch([batch["row"], batch["label"], items], schema=TRANSACTION_SCHEMA)
+            clusters = [batch[name] for name in schema.design.cluster_fields]
+            yield pa.record_batch([batch["row"], batch["label"], items, *clusters], schema=arrow_schema)
 
-    return map_partitions(dataset.rows, convert_batches, TRANSACTION_SCHEMA)
+    return map_partitions(dataset.rows, convert_batches, arrow_schema)
 
 
 def compute_item_ids(encoded: pa.RecordBatch, schema: Schema, is_excluded: np.ndarray | None = None) -> pa.ListArray:

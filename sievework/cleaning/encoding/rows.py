@@ -76,7 +76,7 @@ def _encode_rows(rows: Rows, plan: CleaningPlan, read_batch: Callable[[pa.Record
             by_feature = np.empty((len(features), len(row)))
             for feature_index, column in enumerate(features):
                 by_feature[feature_index] = encode_column(column, columns[column.name])
-            units = assign_units(columns, row, plan.sampling)
+            units = assign_units(columns, by_feature.T, plan.sampling)
             yield from build_encoded_batches(row, class_indices, by_feature.T, [*targets, *units], schema)
 
     return map_partitions(rows, convert_batches, schema)
@@ -195,10 +195,12 @@ def _encode_label(values: pa.Array, label: LabelEncoding | None) -> tuple[np.nda
     return pc.index_in(values, to_string_array(label.class_counts)).to_numpy(), []
 
 
-def assign_units(columns: Mapping[str, pa.Array], row: np.ndarray, sampling: SamplingPlan) -> list[np.ndarray]:
+def assign_units(columns: Mapping[str, pa.Array], values: np.ndarray, sampling: SamplingPlan) -> list[np.ndarray]:
     units = []
     if sampling.key_column is not None:
-        units.append(assign_key_units(columns[sampling.key_column], row))
+        units.append(assign_key_units(columns[sampling.key_column], values))
     if sampling.time_column is not None:
-        units.append(assign_time_blocks(_convert_to_floats(columns[sampling.time_column]), sampling.block_edges, row))
+        units.append(
+            assign_time_blocks(_convert_to_floats(columns[sampling.time_column]), sampling.block_edges, values)
+        )
     return units

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 import pyarrow as pa
 
-from sievework.cleaning.encoding.items import compute_item_ids
-from sievework.dataset import TRANSACTION_SCHEMA, Schema, to_encoded_batch
+from sievework.cleaning.encoding.items import build_transaction_schema, compute_item_ids
+from sievework.dataset import Schema, to_encoded_batch
 from sievework.execution.executor import Batches, Rows, collect_table, get_arrow_schema, map_partitions
 from sievework.utils import arrow_lists
 from sievework.utils.hashing import is_sampled
@@ -53,7 +53,8 @@ class AdjustedColumns:
         return build_stratification(lambda index: sample[str(index)].to_numpy(), sample.num_rows, is_numeric)
 
     def encode_transactions(self, rows: Rows, strata: Stratification, is_excluded: np.ndarray) -> Rows:
-        schema = (TRANSACTION_SCHEMA if self.is_table else get_arrow_schema(rows)).append(STRATUM_FIELD)
+        schema = build_transaction_schema(self.schema) if self.is_table else get_arrow_schema(rows)
+        schema = schema.append(STRATUM_FIELD)
 
         def convert_batches(batches: Batches) -> Batches:
             for batch in batches:

@@ -28,7 +28,7 @@ type Folds = RowFolds | UnitFolds
 def cut_folds_and_sample(dataset: Dataset, fold_count: int, seed: int) -> tuple[Folds, EncodedBatch]:
     """The order of the sample's rows is unspecified."""
     schema, class_counts = dataset.schema, np.array(dataset.schema.class_counts)
-    if schema.sampling_unit == "row":
+    if schema.design.unit == "row":
         keys, sample = _scan_rows(
             dataset,
             seed,
@@ -37,7 +37,7 @@ def cut_folds_and_sample(dataset: Dataset, fold_count: int, seed: int) -> tuple[
         )
         return cut_folds(keys, class_counts, seed), sample
     max_unit_count = (dataset if has_crossed_units(dataset) else dataset.independent).schema.row_count
-    clustering = Clustering(schema.sampling_unit == "time_block", max_unit_count, seed)
+    clustering = Clustering(schema.design.unit == "time_block", max_unit_count, seed)
     counts, sample = _scan_rows(
         dataset, seed, lambda batch: clustering.count_classes(batch.unit, batch.label), merge_class_counts
     )
@@ -46,7 +46,7 @@ def cut_folds_and_sample(dataset: Dataset, fold_count: int, seed: int) -> tuple[
 
 def has_crossed_units(dataset: Dataset) -> bool:
     """Whether the rows of different groups are also dependent in time. The folds then hold out groups."""
-    return dataset.schema.sampling_unit == "group" and BLOCK_FIELD.name in get_arrow_schema(dataset.rows).names
+    return dataset.schema.design.unit == "group" and BLOCK_FIELD.name in get_arrow_schema(dataset.rows).names
 
 
 def list_fold_rows(rows: Rows, folds: Folds) -> Rows:
