@@ -79,7 +79,7 @@ def bench_public_data() -> Table:
         sampling, dataset = cleaned.plan.sampling, cleaned.dataset
         file_count += 1
         if sampling.unit_fields or sampling.warning:
-            cause = "copies" if sampling.has_copies else sampling.key_column or sampling.time_column or "warning"
+            cause = "copies" if sampling.has_copies else ", ".join(sampling.key_columns) or sampling.time_column
             units = dataset.independent.schema.row_count
-            rows.append({"file": path, "rows": dataset.schema.row_count, "units": units, "cause": cause})
+            rows.append({"file": path, "rows": dataset.schema.row_count, "units": units, "cause": cause or "warning"})
     return Table(rows, f"The other {file_count - len(rows)} of {file_count} files keep the row as their unit.")

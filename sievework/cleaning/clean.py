@@ -135,9 +135,9 @@ def _clean_table(run: _CleaningRun) -> CleanDataset:
         typed_rows, rows = _encode_table(run, run.rows, plan, is_result=True)
     if plan.sampling.unit_fields and Part.DIAGNOSTICS in run.parts:
         sample = rows if run.sample.is_complete else encode_raw_rows(pa.table(run.sample.rows), plan)
-    key_name = plan.sampling.key_column
-    if typed_rows is not None and key_name is not None and run.settings.get_overrides(key_name).keep is False:
-        typed_rows = run.persist_distributed(drop_typed_column(typed_rows, key_name))
+    for name in plan.sampling.key_columns:
+        if typed_rows is not None and run.settings.get_overrides(name).keep is False:
+            typed_rows = run.persist_distributed(drop_typed_column(typed_rows, name))
 
     item_names = list_item_names(schema) if Part.ITEMS in run.parts else []
     is_checked = run.dependence.group_column == "auto" and not plan.sampling.unit_fields

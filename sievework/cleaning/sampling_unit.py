@@ -13,7 +13,7 @@ from sievework.cleaning.inference.column_decisions import describe_unknown_colum
 from sievework.dependence import clusters
 from sievework.dependence.copies import detect_copies
 from sievework.dependence.series import SampleSeries
-from sievework.dependence.subject_keys import MIN_SUBJECTS, find_subject_key, get_min_key_count
+from sievework.dependence.subject_keys import MIN_SUBJECTS, find_subject_key, get_min_key_count, is_identifier
 from sievework.dependence.time_blocks import MIN_BLOCKS, MIN_DISTINCT_TIMES, is_time_column, plan_time_blocks
 from sievework.dependence.units import SamplingPlan, assign_key_units, select_representatives
 from sievework.errors import InputError
@@ -34,11 +34,18 @@ class FieldColumns(Protocol):
 
 def require_dependence_columns(layout: SourceLayout, dependence: DependenceSettings) -> None:
     names = [column.name for column in layout.columns]
-    for setting, name in dependence:
-        if layout.label and name == layout.label.name and name not in ("auto", "none"):
-            raise InputError(f"dependence.{setting} names the label, {name!r}. Name another column.")
-        if name not in ("auto", "none", *names):
-            raise InputError(f"dependence.{setting} names {describe_unknown_column(name, names)}")
+    for setting, value in dependence:
+        for name in _list_named_columns(value):
+            if layout.label and name == layout.label.name:
+                raise InputError(f"dependence.{setting} names the label, {name!r}. Name another column.")
+            if name not in names:
+                raise InputError(f"dependence.{setting} names {describe_unknown_column(name, names)}")
+
+
+def _list_named_columns(value: str | tuple[str, ...]) -> tuple[str, ...]:
+    if isinstance(value, tuple):
+        return tuple(dict.fromkeys(value))
+    return () if value in ("auto", "none") else (value,)
 
 
 def decide_sampling_unit(
@@ -49,21 +56,16 @@ def decide_sampling_unit(
     dependence: DependenceSettings,
 ) -> CleaningPlan:
     """`plan` with its subject key and time blocks. `raw_columns` and `series` are the sample's labelled rows."""
-    columns = {column.name: column for column in plan.columns}
-    key_name = None if dependence.group_column == "none" else dependence.group_column
-    if key_name == "auto":
-        key_name = find_subject_key(dict(_iterate_key_candidates(plan, raw_columns, series)), series)
+    plan = _decide_subject_key(plan, raw_columns, series, settings, dependence.group_column)
+    sampling = plan.sampling
     row = series.sample.row
-    indices, sampling = np.arange(len(row)), SamplingPlan(key_column=key_name)
-    if key_name is not None:
-        key = columns[key_name]
-        if not (key.feature and settings.get_overrides(key_name).keep):
-            key = columns[key_name] = _drop_key(key)
-        keys = parse_column(key.to_key_column(), raw_columns[key.index])
+    indices = np.arange(len(row))
+    if key_columns := [column for column in plan.published_columns if column.name in sampling.key_columns]:
+        keys = [parse_column(column, raw_columns[column.index]) for column in key_columns]
         indices = select_representatives(assign_key_units(keys, series.sample.values), row)
 
     for name, times in _iterate_time_candidates(plan, raw_columns, dependence.time_column):
-        blocks = None if name == key_name else plan_time_blocks(name, times, series, indices)
+        blocks = None if name in sampling.key_columns else plan_time_blocks(name, times, series, indices)
         if blocks and (sampling.time_column is None or len(blocks.edges) < len(sampling.block_edges)):
             warning = (
                 f"The label is autocorrelated over so much of {name!r} that even {MIN_BLOCKS} time blocks are "
@@ -71,12 +73,36 @@ def decide_sampling_unit(
                 "or set dependence.time_column=none if the rows are independent."
             )
             sampling = SamplingPlan(
-                key_column=key_name,
+                key_columns=sampling.key_columns,
                 time_column=name,
                 block_edges=blocks.edges,
                 warning=warning if blocks.is_too_short else None,
             )
-    return plan.model_copy(update={"columns": tuple(columns.values()), "sampling": sampling})
+    return plan.model_copy(update={"sampling": sampling})
+
+
+def _decide_subject_key(
+    plan: CleaningPlan,
+    raw_columns: FieldColumns,
+    series: SampleSeries,
+    settings: CleaningSettings,
+    group_column: str | tuple[str, ...],
+) -> CleaningPlan:
+    """A single named key is no feature. A detected key, or a part of a key, stays one unless it is an identifier."""
+    candidates = _iterate_key_candidates(plan, raw_columns, series)
+    key_names = identifiers = _list_named_columns(group_column)
+    if group_column == "auto":
+        allowed = {name: keys for name, keys in candidates if settings.get_overrides(name).type != "number"}
+        if key := find_subject_key(allowed, series):
+            key_names = (key.name,)
+            identifiers = key_names if key.is_identifier else ()
+    elif len(key_names) > 1:
+        identifiers = tuple(name for name, keys in candidates if name in key_names and is_identifier(name, keys))
+    columns = []
+    for column in plan.columns:
+        is_feature = column.feature and (column.name not in identifiers or settings.get_overrides(column.name).keep)
+        columns.append(_drop_key(column) if column.name in key_names and not is_feature else column)
+    return plan.model_copy(update={"columns": tuple(columns), "sampling": SamplingPlan(key_columns=key_names)})
 
 
 def detect_unkeyed_dependence(

@@ -1,5 +1,6 @@
 """The decision on the sampling unit, and the sample of one row of each unit."""
 
+from collections.abc import Sequence
 from functools import partial
 
 import numpy as np
@@ -28,7 +29,7 @@ BLOCK_FIELD = pa.field("time_block", pa.int64())  # only where subjects are also
 class SamplingPlan(Model):
     """Which rows belong together. With the defaults, rows are independent."""
 
-    key_column: str | None = None
+    key_columns: tuple[str, ...] = ()  # they identify a subject together
     time_column: str | None = None
     block_edges: tuple[float, ...] = ()  # ascending values of `time_column`; each starts a block
     has_copies: bool = False
@@ -37,7 +38,7 @@ class SamplingPlan(Model):
     @property
     def unit_fields(self) -> list[pa.Field]:
         """The columns that encoded rows gain."""
-        has_groups = self.key_column is not None or self.has_copies
+        has_groups = bool(self.key_columns) or self.has_copies
         return [UNIT_FIELD, BLOCK_FIELD][: has_groups + (self.time_column is not None)]
 
     def build_design(self, rows: Rows, row_count: int) -> SamplingDesign:
@@ -50,7 +51,7 @@ class SamplingPlan(Model):
             time_block_count=block_count,
             warning=self.warning,
         )
-        if self.key_column is None and not self.has_copies:
+        if not self.key_columns and not self.has_copies:
             return design
         units = select_columns(rows, [UNIT_FIELD.name])
         group_count = len(units[0].unique()) if is_local(units) else to_spark_frame(units).distinct().count()
@@ -61,8 +62,8 @@ class SamplingPlan(Model):
         if self.has_copies:
             cause = "Many rows are copies of other rows"
             setting = "group_column=none"
-        elif self.key_column is not None:
-            cause = f"Rows with the same {self.key_column!r} are dependent"
+        elif self.key_columns:
+            cause = f"Rows with the same {' and '.join(map(repr, self.key_columns))} are dependent"
             cause += "" if self.time_column is None else f", and so are rows close in {self.time_column!r}"
             setting = "group_column"
         elif self.time_column is not None:
@@ -83,13 +84,10 @@ def to_unit_ids(hashes: np.ndarray) -> np.ndarray:
     return (hashes >> np.uint64(1)).astype(np.int64)
 
 
-def assign_key_units(keys: pa.Array, values: np.ndarray) -> np.ndarray:
-    """A hash of each row's key. A row without a key is a unit of its own, with any copies of its encoded `values`."""
-    strings = keys.cast(pa.string()).fill_null("")
-    _, offsets, data = strings.buffers()
-    offsets = pa.Array.from_buffers(pa.int32(), len(strings) + 1, [None, offsets], offset=strings.offset)
-    units = to_unit_ids(hash_rows(pa.ListArray.from_arrays(offsets, np.frombuffer(data or b"", np.uint8))))
-    is_missing = arrow_lists.to_mask(keys.is_null())
+def assign_key_units(keys: Sequence[pa.Array], values: np.ndarray) -> np.ndarray:
+    """A hash of each row's `keys`. A row without any is a unit of its own, with the copies of its encoded `values`."""
+    units = to_unit_ids(hash_rows(np.column_stack([_hash_strings(key) for key in keys])))
+    is_missing = np.all([arrow_lists.to_mask(key.is_null()) for key in keys], axis=0)
     units[is_missing] = _hash_values(values[is_missing])
     return units
 
@@ -100,6 +98,13 @@ def assign_time_blocks(times: np.ndarray, edges: tuple[float, ...], values: np.n
     is_missing = np.isnan(times)
     blocks[is_missing] = _hash_values(values[is_missing]) % (len(edges) + 1)
     return blocks
+
+
+def _hash_strings(key: pa.Array) -> np.ndarray:
+    strings = key.cast(pa.string()).fill_null("")
+    _, offsets, data = strings.buffers()
+    offsets = pa.Array.from_buffers(pa.int32(), len(strings) + 1, [None, offsets], offset=strings.offset)
+    return hash_rows(pa.ListArray.from_arrays(offsets, np.frombuffer(data or b"", np.uint8)))
 
 
 def _hash_values(values: np.ndarray) -> np.ndarray:

@@ -197,8 +197,8 @@ def _encode_label(values: pa.Array, label: LabelEncoding | None) -> tuple[np.nda
 
 def assign_units(columns: Mapping[str, pa.Array], values: np.ndarray, sampling: SamplingPlan) -> list[np.ndarray]:
     units = []
-    if sampling.key_column is not None:
-        units.append(assign_key_units(columns[sampling.key_column], values))
+    if sampling.key_columns:
+        units.append(assign_key_units([columns[name] for name in sampling.key_columns], values))
     if sampling.time_column is not None:
         units.append(
             assign_time_blocks(_convert_to_floats(columns[sampling.time_column]), sampling.block_edges, values)

@@ -60,9 +60,10 @@ class CleaningPlan(Model):
     @property
     def published_columns(self) -> list[ColumnDecision]:
         """The features, and the columns that define the sampling unit."""
-        key_name, time_name = self.sampling.key_column, self.sampling.time_column
-        columns = [column for column in self.columns if column.feature or column.name in (key_name, time_name)]
-        return [column.to_key_column() if column.name == key_name else column for column in columns]
+        key_names = self.sampling.key_columns
+        names = (*key_names, self.sampling.time_column)
+        columns = [column for column in self.columns if column.feature or column.name in names]
+        return [column.to_key_column() if column.name in key_names else column for column in columns]
 
 
 def build_schema(row_count: int, features: Iterable[Feature], label: LabelEncoding | None) -> Schema:
