@@ -31,13 +31,15 @@ def show_progress(verbose: bool = False) -> Iterator[None]:
     for logger in loggers:
         logger.setLevel(logging.DEBUG if verbose else logging.INFO)
         logger.addHandler(handler)
-    # With no handler at the root, Python prints libraries' own logs, such as their stack traces on Ctrl-C.
+    # With no handler at the root, Python prints libraries' logs and warnings, such as stack traces on Ctrl-C.
     null_handler = logging.NullHandler()
     if not verbose:
         logging.getLogger().addHandler(null_handler)
+        logging.captureWarnings(True)
     try:
         yield
     finally:
+        logging.captureWarnings(False)
         logging.getLogger().removeHandler(null_handler)
         for logger in loggers:
             logger.removeHandler(handler)

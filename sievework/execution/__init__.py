@@ -2,5 +2,7 @@
 
 import warnings
 
-# PySpark's warning concerns its conversions to and from pandas. Sievework exchanges only Arrow with Spark.
-warnings.filterwarnings("ignore", "PySpark does not yet fully support pandas", FutureWarning)
+
+def ignore_pandas_version_warning() -> None:
+    """For processes whose Spark session Sievework starts. It exchanges only Arrow with Spark, never pandas."""
+    warnings.filterwarnings("ignore", "PySpark does not yet fully support pandas", FutureWarning)

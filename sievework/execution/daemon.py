@@ -10,6 +10,8 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
+from sievework.execution import ignore_pandas_version_warning
+
 
 def _serve_until_disconnected(serve: Callable[..., int], *arguments: Any) -> int:
     try:
@@ -31,6 +33,7 @@ if __name__ == "__main__":
         sys.path.remove(archive)
         sys.path_importer_cache.pop(archive, None)
 
+    ignore_pandas_version_warning()
     gc.disable()
     # Loaded once here rather than once in each worker.
     import pandas  # noqa: F401

@@ -14,6 +14,7 @@ from pyspark import SparkContext
 from pyspark.sql import SparkSession
 
 from sievework.errors import InputError
+from sievework.execution import ignore_pandas_version_warning
 from sievework.execution.java import get_java_home
 
 LOCAL = "local[*]"
@@ -69,6 +70,7 @@ def start_session(
 
 
 def _create_session(master: str, small: bool, config: Mapping[str, str], log: Path | None) -> SparkSession:
+    ignore_pandas_version_warning()
     os.environ["JAVA_HOME"] = str(get_java_home())
     if master.startswith("local"):  # use the bundled Spark and this interpreter, whatever else is installed
         os.environ.pop("SPARK_HOME", None)

@@ -8,6 +8,8 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
+from sievework.utils.process_state import isolate_process_state
+
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
@@ -39,7 +41,9 @@ def create_chart(width: float = 6.4, height: float = 3.6) -> Iterator[Chart]:
     from matplotlib.figure import Figure
     from matplotlib.rcsetup import cycler
 
-    with matplotlib.rc_context(_STYLE | {"axes.prop_cycle": cycler(color=PALETTE)}), warnings.catch_warnings():
+    with isolate_process_state(), matplotlib.rc_context():
+        matplotlib.rcdefaults()  # the caller's style must not change a result
+        matplotlib.rcParams.update(_STYLE | {"axes.prop_cycle": cycler(color=PALETTE)})
         warnings.filterwarnings("ignore", "Glyph .* missing from font")
         chart = Chart(Figure(figsize=(width, height), layout="constrained"))
         yield chart

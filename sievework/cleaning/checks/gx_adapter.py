@@ -1,7 +1,10 @@
 """Runs a Great Expectations suite: on its Spark engine for a DataFrame, on its pandas engine for an Arrow table."""
 
+import logging
 import sys
-from collections.abc import Sequence
+import warnings
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from difflib import get_close_matches
 from importlib import import_module
 from types import ModuleType
@@ -11,6 +14,7 @@ import pyarrow as pa
 
 from sievework.errors import InputError
 from sievework.settings.cleaning import Expectation
+from sievework.utils.process_state import isolate_process_state
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -27,42 +31,61 @@ def build_expectation(name: str, **arguments: Any) -> Expectation:
     return Expectation(type=f"expect_{name}", kwargs=arguments)
 
 
+@isolate_process_state()
 def import_great_expectations() -> ModuleType:
     """Import Great Expectations without its optional Spark Connect support.
 
     Importing `pyspark.sql.connect` calls `sys.exit(0)` when `__main__` has no file, as under `python -c`.
+    Great Expectations redirects all warnings to logging on import, which would silence the caller's.
     """
+    original_handler = warnings.showwarning
     is_blocked = sys.modules.setdefault("pyspark.sql.connect", None) is None  # type: ignore[arg-type]
     try:
         return import_module("great_expectations")
     finally:
         if is_blocked:
             del sys.modules["pyspark.sql.connect"]
+        if warnings.showwarning is not original_handler:
+            logging.captureWarnings(False)
 
 
-def run_expectations(frame: pa.Table | DataFrame, expectations: Sequence[Expectation]) -> list[ExpectationResult]:
-    """The result of each expectation, in order."""
+@contextmanager
+def _open_context() -> Iterator[Any]:
+    """An in-memory data context. Great Expectations has one current context for the process, which is restored."""
     gx = import_great_expectations()
+    from great_expectations.data_context import project_manager
     from great_expectations.data_context.types import base
 
-    suite = gx.ExpectationSuite(
-        "suite", [_convert_expectation(expectation, index) for index, expectation in enumerate(expectations)]
-    )
     config = base.DataContextConfig(
         store_backend_defaults=base.InMemoryStoreBackendDefaults(init_temp_docs_sites=False),
         progress_bars=base.ProgressBarsConfig(globally=False),
         analytics_enabled=False,
     )
-    sources = gx.get_context(config, mode="ephemeral").data_sources
-    if isinstance(frame, pa.Table):
-        source, frame = sources.add_pandas("pandas"), _convert_to_pandas(frame)
-    else:
-        # With persist=True, Spark would serve cached rows after the files had changed.
-        source = sources.add_spark("spark", persist=False)
-    batch = (
-        source.add_dataframe_asset("rows").add_batch_definition_whole_dataframe("all").get_batch({"dataframe": frame})
-    )
-    results = batch.validate(suite, result_format="BASIC").results
+    with isolate_process_state():
+        try:
+            original_context = project_manager.get_current_project()
+        except gx.exceptions.DataContextRequiredError:
+            original_context = None
+        try:
+            yield gx.get_context(config, mode="ephemeral")
+        finally:
+            project_manager.set_project(original_context)
+
+
+def run_expectations(frame: pa.Table | DataFrame, expectations: Sequence[Expectation]) -> list[ExpectationResult]:
+    """The result of each expectation, in order."""
+    with _open_context() as context:
+        suite = import_great_expectations().ExpectationSuite(
+            "suite", [_convert_expectation(expectation, index) for index, expectation in enumerate(expectations)]
+        )
+        if isinstance(frame, pa.Table):
+            source = context.data_sources.add_pandas("pandas")
+            frame = _convert_to_pandas(frame)
+        else:
+            # With persist=True, Spark would serve cached rows after the files had changed.
+            source = context.data_sources.add_spark("spark", persist=False)
+        definition = source.add_dataframe_asset("rows").add_batch_definition_whole_dataframe("all")
+        results = definition.get_batch({"dataframe": frame}).validate(suite, result_format="BASIC").results
     by_index = {result.expectation_config.meta["index"]: result for result in results}
     return [_convert_result(by_index[index]) for index in range(len(expectations))]
 
