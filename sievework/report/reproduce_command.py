@@ -3,10 +3,12 @@
 import json
 import shlex
 from collections.abc import Iterator, Mapping
+from pathlib import PurePosixPath
 from typing import Any
 
 from sievework.settings import Settings
 from sievework.settings.cleaning import ColumnSettings
+from sievework.utils.uris import is_uri
 
 
 def list_settings(settings: Mapping[str, Any]) -> list[dict[str, Any]]:
@@ -21,19 +23,27 @@ def list_settings(settings: Mapping[str, Any]) -> list[dict[str, Any]]:
 
 def build_command(provenance: Mapping[str, Any]) -> str:
     """The shell command for a file, and the Python call for a frame. It has only the settings that the user changed."""
-    source = provenance["source"]
+    source = dict(provenance["source"])
+    if str(source["label"]).startswith("file:"):
+        source["label"] = f"file:{_remove_directory(source['label'].removeprefix('file:'))}"
     changed = {row["key"]: row["value"] for row in list_settings(provenance["settings"]) if row["changed"]}
     if not source["locations"]:
         options = {"label": source["label"], "format": source["format"]}
         options["settings"] = {key: json.loads(value) for key, value in changed.items()} or None
         arguments = [f"{key}={value!r}" for key, value in options.items() if value is not None]
         return f"sievework.analyze({', '.join(['data', *arguments])})"
-    words = ["sievework", "run", *source["locations"], "--name", provenance["name"]]
+    words = ["sievework", "run", *map(_remove_directory, source["locations"]), "--name", provenance["name"]]
     for option in ("label", "format"):
         words += [f"--{option}", source[option]] if source[option] is not None else []
     for key, value in changed.items():
         words += ["--set", f"{key}={value}"]
     return shlex.join(words)
+
+
+def _remove_directory(location: str) -> str:
+    """The report is sent to others, and a directory or a host may name a person or a customer."""
+    name = PurePosixPath(location.partition("?")[0] if is_uri(location) else location).name
+    return f"./{name}" if name.startswith("-") else name
 
 
 def _flatten_settings(settings: Mapping[str, Any]) -> Iterator[tuple[str, str]]:

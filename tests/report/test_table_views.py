@@ -75,7 +75,7 @@ def test_the_command_reproduces_the_settings(tmp_path):
     settings = Settings.parse(seed=7, significance={"alpha": 1e-5}, network={"required": [[special_name, "b"]]})
     source = Source(locations=("/data/my file.csv",), label=special_name)
     words = shlex.split(build_command(build_provenance(source, settings)))
-    assert words[:7] == ["sievework", "run", "/data/my file.csv", "--name", "shop", "--label", special_name]
+    assert words[:7] == ["sievework", "run", "my file.csv", "--name", "shop", "--label", special_name]
     assert words[7::2] == ["--set"] * 3
     assert DatasetConfig("shop", {}, tmp_path).update(source, None, None, words[8::2]).settings == settings
 
@@ -85,3 +85,10 @@ def test_the_command_has_only_the_column_settings_that_the_user_gave():
     source = {"locations": ["/data/bank.csv"], "label": "y", "format": None}
     words = shlex.split(build_command({"name": "bank", "source": source, "settings": settings}))
     assert words[7:] == ["--set", 'cleaning.columns={"duration": {"keep": false}}']
+
+
+def test_the_command_names_files_without_their_directories():
+    locations = ("/home/alice/-1.csv", "s3://customer/sales/2.csv?endpoint_override=http://host/x", "uci:53")
+    source = Source(locations=locations, label="file:/home/alice/labels.txt")
+    command = build_command(build_provenance(source, Settings()))
+    assert command == "sievework run ./-1.csv 2.csv uci:53 --name shop --label file:labels.txt"
