@@ -1,25 +1,32 @@
 """`sievework apply`: a data set's leading findings on the rows of another file."""
 
+import re
 from collections.abc import Sequence
 from pathlib import Path
 
 from pipelines.cli import console
+from pipelines.cli.published import list_status_warnings, validate_undamaged
 from pipelines.deployment import Deployment
 from sievework.errors import InputError
 from sievework.findings.conditions import format_conditions
 from sievework.findings.matching.files import match_file
-from sievework.findings.matching.matcher import describe_unparsable
+from sievework.findings.matching.matcher import MATCHER_FILE, describe_unparsable
 from sievework.report.results import load_results
 from sievework.settings import Settings, Source
 from sievework.utils.formatting import format_count, truncate_text
+
+# A format's extension and a compressor's, but not the ".2024-01" or ".eu" of "sales.eu.2024-01.csv.gz".
+_EXTENSION = re.compile(r"(\.[a-z]+)??(\.(gz|bz2|xz|z|zip))?$", re.IGNORECASE)
 
 
 def apply_findings(
     deployment: Deployment, name: str, file: str, output: Path | None, force: bool, assignments: Sequence[str]
 ) -> None:
     results = load_results(name, deployment.home.root)
-    matcher, provenance = results.load_matcher(), results.summary["provenance"]
-    output = (output or Path(f"{Path(file).name.partition('.')[0] or name}-findings.csv")).expanduser()
+    validate_undamaged(deployment, name, MATCHER_FILE)
+    matcher = results.load_matcher()
+    provenance = results.summary["provenance"]
+    output = (output or Path(f"{_EXTENSION.sub('', Path(file).name) or name}-findings.csv")).expanduser()
     _validate_output(output, Path(file), deployment.home.results, force)
     values = {"reading": provenance["settings"]["reading"]}
     for assignment in assignments:
@@ -28,7 +35,10 @@ def apply_findings(
             raise InputError(f"apply takes only settings of the form reading.KEY=VALUE, not {assignment!r}.")
         values[key] = value or None
     source = Source.parse(**provenance["source"] | {"locations": [file]})
-    counts = match_file(matcher, source, Settings.from_dotted_keys(values).reading, output)
+    try:
+        counts = match_file(matcher, source, Settings.from_dotted_keys(values).reading, output, overwrite=force)
+    except FileExistsError:
+        raise InputError(f"{output} was created while this command ran. Choose another --output.") from None
 
     rows = [
         [column, f"{count:,}", truncate_text(" and ".join(format_conditions(conditions)), 200)]
@@ -39,7 +49,7 @@ def apply_findings(
     warnings = describe_unparsable(counts.unparsable) + ([] if rows else [f"{name} has no leading findings."])
     if counts.rejected:
         warnings.append(f"Skipped {format_count(counts.rejected, 'malformed record')}.")
-    for warning in warnings:
+    for warning in [*warnings, *list_status_warnings(deployment, name)]:
         console.echo(warning, err=True)
     console.echo(f"Wrote {format_count(counts.rows, 'row')} to {output}")
 

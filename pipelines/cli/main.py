@@ -132,10 +132,13 @@ def remove(deployment: Deployment, names: tuple[str, ...]) -> None:
 @click.option("--output", type=click.Path(path_type=Path), help="A new directory. [default: ./NAME-FORMAT]")
 def export(deployment: Deployment, name: str, format: Literal["csv", "json"], output: Path | None) -> None:
     """Write a data set's result tables as CSV or JSON files."""
+    from pipelines.cli.published import validate_undamaged
     from sievework.report.export import export_results
     from sievework.report.results import find_results
 
-    for file in export_results(find_results(name, deployment.home.root), format, output or Path(f"{name}-{format}")):
+    directory = find_results(name, deployment.home.root)
+    validate_undamaged(deployment, name, "*.parquet")
+    for file in export_results(directory, format, output or Path(f"{name}-{format}")):
         console.echo(str(file))
 
 

@@ -14,11 +14,28 @@ from sievework.step_result import Presentation
 from sievework.utils.atomic_directory import replace_directory
 from sievework.utils.storage_path import StoragePath
 
+_MANIFEST_ERRORS = (ValueError, LookupError, TypeError, AttributeError)
+
 
 @dataclass(frozen=True)
 class Publication:
     directory: Path
-    manifest_file: StoragePath  # in the store, so that equal results have equal files
+    store_directory: StoragePath
+
+    @property
+    def manifest_file(self) -> StoragePath:
+        """In the store, so that equal results have equal files."""
+        return self.store_directory / "published.json"
+
+    def list_damaged_files(self) -> list[str]:
+        """The files that have changed since they were published. Empty without a manifest of these results."""
+        root = StoragePath.parse(self.directory)
+        with suppress(*_MANIFEST_ERRORS):
+            files = json.loads(self.manifest_file.read_bytes() or "")["files"]
+            damaged = [path for path, entry in files.items() if not are_files_intact(root, {path: entry})]
+            if are_files_intact(root, {"summary.json": files["summary.json"]}):  # last, as a run may be publishing
+                return damaged
+        return []
 
     def is_intact(self) -> bool:
         return self._find_table_sources() is not None
@@ -45,7 +62,7 @@ class Publication:
 
     def _find_table_sources(self) -> dict[str, str] | None:
         """The stored table behind each published one, or None if any published file has changed."""
-        with suppress(ValueError, LookupError, TypeError, AttributeError):
+        with suppress(*_MANIFEST_ERRORS):
             manifest = json.loads(self.manifest_file.read_bytes() or "")
             if are_files_intact(StoragePath.parse(self.directory), manifest["files"]):
                 return manifest["tables"]

@@ -104,7 +104,7 @@ class VersionedOutputs:
 
     @property
     def publication(self) -> Publication:
-        return Publication(self.results_directory, self.store.root / "published.json")
+        return Publication(self.results_directory, self.store.root)
 
     @property
     def provenance(self) -> dict[str, Any]:

@@ -5,10 +5,8 @@ from typing import Literal
 
 from sievework.errors import InputError
 from sievework.report.snapshot import Snapshot, encode_summary, read_summary, take_snapshot
-from sievework.utils.storage_path import StoragePath
+from sievework.utils.output_file import create_output_file
 from sievework.utils.table_writers import write_csv, write_json
-
-_VALUES_PER_BATCH = 200_000
 
 
 def export_results(results_directory: Path, format: Literal["csv", "json"], target: Path) -> list[Path]:
@@ -25,14 +23,11 @@ def export_results(results_directory: Path, format: Literal["csv", "json"], targ
             f"{existing_paths[0]} exists, and is not from an export of this data set. Export to another directory."
         )
     try:
-        target.mkdir(parents=True, exist_ok=True)
-        # Written first, so that an interrupted export can be repeated.
-        StoragePath.parse(summary).write_bytes(encode_summary(snapshot.summary))
-        for key, path in paths.items():
-            table = snapshot.open(key)
-            batch_size = max(_VALUES_PER_BATCH // len(table.schema_arrow), 1)
-            with StoragePath.parse(path).replace() as file:
-                write_table(table.schema_arrow, table.iter_batches(batch_size), file)
+        with create_output_file(summary) as file:  # first, so that an interrupted export can be repeated
+            file.write(encode_summary(snapshot.summary))
+        for key, table in snapshot.tables.items():
+            with create_output_file(paths[key]) as file:
+                write_table(table.read_schema(), table.iterate_batches(), file)
     except (PermissionError, NotADirectoryError, FileExistsError, IsADirectoryError) as error:
         raise InputError(f"Cannot export to {target}: {error.strerror}.") from None
     return [summary, *paths.values()]

@@ -57,5 +57,5 @@ def _load_dataset_row(directory: Path) -> dict[str, Any]:
 
 def _load_studies(directory: Path) -> dict[str, Any]:
     snapshot = take_snapshot(directory)
-    tables = {key: snapshot.read_table(key).to_pylist() for key in _STUDY_TABLES if key in snapshot.tables}
+    tables = {key: snapshot.tables[key].read().to_pylist() for key in _STUDY_TABLES if key in snapshot.tables}
     return {"summary": snapshot.summary, "charts": snapshot.charts, "tables": tables}

@@ -15,7 +15,7 @@ from sievework.execution.executor import Rows, collect_table
 from sievework.execution.parquet_table import ParquetTable
 from sievework.report.snapshot import list_published_names, take_snapshot
 from sievework.utils.formatting import format_names
-from sievework.utils.storage_path import StoragePath
+from sievework.utils.output_file import create_output_file
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -70,7 +70,7 @@ class Results:
     summary: dict[str, Any] = field(repr=False)
     tables: LazyTables[pd.DataFrame]
     charts: Mapping[str, SvgChart] = field(repr=False)
-    files: Mapping[str, bytes | pa.Buffer] = field(repr=False)  # such as report.html and network.bif
+    files: Mapping[str, bytes] = field(repr=False)  # such as report.html and network.bif
     directory: Path | None = None  # of loaded results
     _report_context: Mapping[str, Any] = field(default_factory=dict, repr=False)
 
@@ -105,7 +105,8 @@ class Results:
         """
         content = self.files.get("report.html") or self.render_page("report.html").encode()
         try:
-            StoragePath.parse(target := Path(path).expanduser().absolute()).write_bytes(bytes(content))
+            with create_output_file(target := Path(path).expanduser().absolute()) as file:
+                file.write(content)
         except OSError as error:
             raise InputError(f"Cannot write the report to {target}: {error}") from None
         return target
@@ -142,7 +143,7 @@ class Results:
         from sievework.findings.matching.matcher import MATCHER_FILE, FindingMatcher
 
         if MATCHER_FILE in self.files:
-            return FindingMatcher.from_json(bytes(self.files[MATCHER_FILE]))
+            return FindingMatcher.from_json(self.files[MATCHER_FILE])
         if "leading_findings" in self.tables:
             reason = "An earlier release wrote them, without conditions. Run the data set again."
         else:
@@ -191,7 +192,7 @@ def load_results(name: str, home: str | os.PathLike[str] | None = None) -> Resul
     150
     """
     snapshot = take_snapshot(directory := find_results(name, home))
-    tables = LazyTables({key: partial(snapshot.read_table, key) for key in snapshot.tables}, _to_pandas)
+    tables = LazyTables({key: table.read for key, table in snapshot.tables.items()}, _to_pandas)
     charts = {key: SvgChart(svg) for key, svg in snapshot.charts.items()}
     return Results(snapshot.summary, tables, charts, snapshot.files, directory)
 

@@ -6,10 +6,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import pyarrow as pa
-import pyarrow.parquet as pq
-
 from sievework.errors import InputError
+from sievework.report.published_table import PublishedTable
 
 FORMAT = 1
 
@@ -17,15 +15,9 @@ FORMAT = 1
 @dataclass(frozen=True)
 class Snapshot:
     summary: dict[str, Any]
-    tables: dict[str, pa.Buffer]  # Parquet files mapped into memory: none is read until it is used
+    tables: dict[str, PublishedTable]
     charts: dict[str, str]
-    files: dict[str, pa.Buffer]  # the other files at the top level, mapped likewise
-
-    def read_table(self, key: str) -> pa.Table:
-        return self.open(key).read()
-
-    def open(self, key: str) -> pq.ParquetFile:
-        return pq.ParquetFile(pa.BufferReader(self.tables[key]))
+    files: dict[str, bytes]  # the other files at the top level
 
 
 def take_snapshot(directory: Path) -> Snapshot:
@@ -33,10 +25,10 @@ def take_snapshot(directory: Path) -> Snapshot:
     while True:
         summary = read_summary(directory)
         try:
-            tables = {path.stem: _map_file(path) for path in sorted(directory.glob("*.parquet"))}
+            tables = {path.stem: PublishedTable(path) for path in sorted(directory.glob("*.parquet"))}
             charts = {path.stem: path.read_text("utf-8") for path in sorted(directory.glob("*.svg"))}
             paths = (path for path in directory.glob("*.*") if path.suffix not in (".parquet", ".svg"))
-            files = {path.name: _map_file(path) for path in paths if path.is_file()}
+            files = {path.name: path.read_bytes() for path in paths if path.is_file()}
         except FileNotFoundError:
             if read_summary(directory) == summary:
                 raise
@@ -76,8 +68,3 @@ def list_published_names(results_directory: Path) -> list[str]:
     """The studies' directory among them. One that starts with a dot is still being written."""
     names = (path.parent.name for path in results_directory.glob("*/summary.json"))
     return sorted((name for name in names if not name.startswith(".")), key=str.casefold)
-
-
-def _map_file(path: Path) -> pa.Buffer:
-    with pa.memory_map(str(path)) as file:
-        return file.read_buffer()

@@ -8,7 +8,7 @@ import pyarrow as pa
 import pytest
 
 from sievework.errors import InputError
-from sievework.report import export
+from sievework.report import published_table
 from sievework.report.export import export_results
 
 
@@ -40,7 +40,7 @@ def test_random_tables_come_back_the_same_across_batches(publish, tmp_path, monk
     }
     rows = [{key: make() if rng.random() < 0.8 else None for key, make in makers.items()} for _ in range(200)]
     directory = publish(mixed=pa.Table.from_pylist(rows))
-    monkeypatch.setattr(export, "_VALUES_PER_BATCH", 50)
+    monkeypatch.setattr(published_table, "_VALUES_PER_BATCH", 50)
 
     summary, table = export_results(directory, "json", tmp_path / "out")
     assert read_json(summary) == read_json(directory / "summary.json")

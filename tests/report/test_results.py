@@ -1,3 +1,4 @@
+import pickle
 import shutil
 
 import pytest
@@ -5,7 +6,7 @@ import pytest
 import sievework
 from sievework.environment import get_default_home
 from sievework.errors import InputError
-from sievework.report import snapshot
+from sievework.report import published_table, snapshot
 
 
 def test_tables_are_frames_and_lists_are_lists(publish, tmp_path):
@@ -43,24 +44,43 @@ def test_an_unreadable_summary_is_explained(publish, tmp_path, content, message)
         sievework.load_results("shop", tmp_path / "home")
 
 
-def test_loaded_results_outlast_a_later_run(publish, tmp_path):
+@pytest.mark.parametrize("max_bytes", [0, 10**6])
+def test_loaded_results_outlast_a_later_run(publish, tmp_path, monkeypatch, max_bytes):
+    monkeypatch.setattr(published_table, "MAX_PRELOADED_BYTES", max_bytes)
     directory = publish(patterns={"count": [1]})
     results = sievework.load_results("shop", tmp_path / "home")
     shutil.rmtree(directory)
     publish(patterns={"count": [2]})
+    assert pickle.loads(pickle.dumps(results)).tables["patterns"]["count"].tolist() == [1]
     assert results.tables["patterns"]["count"].tolist() == [1]
 
 
 def test_a_run_that_publishes_meanwhile_mixes_nothing(publish, tmp_path, monkeypatch):
-    directory, mapped = publish(summary={"run": 1}, a={"run": [1]}, b={"run": [1]}), snapshot._map_file
+    directory = publish(summary={"run": 1}, a={"run": [1]}, b={"run": [1]})
 
-    def map_then_publish(path):
-        buffer = mapped(path)
+    def open_then_publish(path):
+        table = published_table.PublishedTable(path)
         monkeypatch.undo()
         shutil.rmtree(directory)
         publish(summary={"run": 2}, a={"run": [2]}, b={"run": [2]})
-        return buffer
+        return table
 
-    monkeypatch.setattr(snapshot, "_map_file", map_then_publish)
+    monkeypatch.setattr(snapshot, "PublishedTable", open_then_publish)
     results = sievework.load_results("shop", tmp_path / "home")
     assert [results.summary["run"], results.tables["a"]["run"][0], results.tables["b"]["run"][0]] == [2, 2, 2]
+
+
+def test_overwriting_a_loaded_file_neither_kills_the_process_nor_changes_a_table(publish, tmp_path):
+    directory = publish(small={"count": range(3000)}, large={"count": range(400_000)}, other={"count": [1]})
+    results = sievework.load_results("shop", tmp_path / "home")
+    for key in ("small", "large"):
+        (directory / f"{key}.parquet").write_bytes((directory / "other.parquet").read_bytes())
+    assert len(results.tables["small"]) == 3000
+    with pytest.raises(InputError, match=r"large\.parquet was overwritten"):
+        results.tables["large"]
+
+
+def test_an_unreadable_table_is_named(publish, tmp_path):
+    (publish() / "patterns.parquet").write_bytes(b"PAR1")
+    with pytest.raises(InputError, match=r"patterns\.parquet is damaged"):
+        sievework.load_results("shop", tmp_path / "home").tables["patterns"]

@@ -20,7 +20,7 @@ from sievework.reading.options import ReadOptions
 from sievework.reading.raw_columns import RawColumns
 from sievework.settings import Source
 from sievework.settings.reading import ReadingSettings
-from sievework.utils.storage_path import StoragePath
+from sievework.utils.output_file import create_output_file
 from sievework.utils.table_writers import write_csv
 from sievework.utils.unique_names import deduplicate_names
 
@@ -35,7 +35,9 @@ class MatchCounts:
     unparsable: Counter[str] = field(default_factory=Counter)
 
 
-def match_file(matcher: FindingMatcher, source: Source, settings: ReadingSettings, output: Path) -> MatchCounts:
+def match_file(
+    matcher: FindingMatcher, source: Source, settings: ReadingSettings, output: Path, *, overwrite: bool
+) -> MatchCounts:
     """Write `output` as Parquet if it has that extension, and otherwise as CSV.
 
     `source.label` and `source.format` are those of the analyzed data. The file need not have the label.
@@ -66,7 +68,7 @@ def match_file(matcher: FindingMatcher, source: Source, settings: ReadingSetting
             labels = [batch["label"]] * has_label
             return pa.record_batch([batch["row"], *columns, *labels, *matches.columns], schema=schema)
 
-        _write_batches(map(match_batch, batches), schema, output)
+        _write_batches(map(match_batch, batches), schema, output, overwrite)
     return counts
 
 
@@ -75,8 +77,8 @@ def _select_typed_numbers(columns: dict[str, pa.Array]) -> list[str]:
     return [name for name, strings in columns.items() if not pc.any(pc.match_substring(strings, ",")).as_py()]
 
 
-def _write_batches(batches: Iterator[pa.RecordBatch], schema: pa.Schema, output: Path) -> None:
-    with StoragePath.parse(output.absolute()).replace() as file:
+def _write_batches(batches: Iterator[pa.RecordBatch], schema: pa.Schema, output: Path, overwrite: bool) -> None:
+    with create_output_file(output, overwrite=overwrite) as file:
         if output.suffix.lower() != ".parquet":
             write_csv(schema, batches, file, escape_numbers=False)
             return
