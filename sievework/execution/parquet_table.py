@@ -37,7 +37,7 @@ class ParquetTable(ArrowPartitions):
         self.directory, self._start_spark = directory, start_spark
 
     @cached_property
-    def readers(self) -> Sequence[PartitionReader]:
+    def readers(self) -> Sequence[PartitionReader]:  # type: ignore[override]
         """Row groups in their order, as partitions of about equal size."""
         groups = [group for path, footer in self._footers.items() for group in _list_row_groups(path, footer)]
         total, (minimum, maximum) = sum(group.value_count for group in groups), VALUES_PER_PARTITION
