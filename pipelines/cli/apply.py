@@ -10,7 +10,7 @@ from pipelines.deployment import Deployment
 from sievework.errors import InputError
 from sievework.findings.conditions import format_conditions
 from sievework.findings.matching.files import match_file
-from sievework.findings.matching.matcher import MATCHER_FILE, describe_unparsable
+from sievework.findings.matching.matcher import MATCHER_FILE
 from sievework.report.results import load_results
 from sievework.settings import Settings, Source
 from sievework.utils.formatting import format_count, truncate_text
@@ -46,7 +46,7 @@ def apply_findings(
     ]
     if rows:
         console.show_table(["column", "rows", "finding"], rows)
-    warnings = describe_unparsable(counts.unparsable) + ([] if rows else [f"{name} has no leading findings."])
+    warnings = matcher.list_warnings(counts.values) + ([] if rows else [f"{name} has no leading findings."])
     if counts.rejected:
         warnings.append(f"Skipped {format_count(counts.rejected, 'malformed record')}.")
     for warning in [*warnings, *list_status_warnings(deployment, name)]:

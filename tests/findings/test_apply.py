@@ -1,4 +1,3 @@
-import json
 from pathlib import Path
 
 import numpy as np
@@ -10,15 +9,11 @@ from pipelines.cli.main import main
 from sievework import analyze, load_results
 from sievework.errors import InputError
 from tests.findings.helpers import draw_labels
+from tests.support.results import publish_results
 
 
-def publish_results(home, path, label, settings=None, format=None):
-    results = analyze(
-        path, label, ["significance"], {"significance.permutations": 20} | (settings or {}), format=format
-    )
-    (directory := home / "results" / "data").mkdir(parents=True)
-    (directory / "summary.json").write_text(json.dumps(results.summary))
-    (directory / "findings.json").write_bytes(results.files["findings.json"])
+def analyze_and_publish(home, path, label, settings=None, format=None):
+    publish_results(home, analyze(path, label, ["findings"], settings, format=format))
 
 
 @pytest.fixture
@@ -40,7 +35,7 @@ def frame():
 def test_table_with_or_without_its_label(tmp_path, run_apply, frame, header, label, settings):
     frame.to_csv("labeled.csv", sep=";", decimal=",", index=False, header=header)
     frame.drop(columns="y").to_csv("new.csv", sep=";", decimal=",", index=False, header=header)
-    publish_results(tmp_path / "home", "labeled.csv", label, settings)
+    analyze_and_publish(tmp_path / "home", "labeled.csv", label, settings)
     for name, column_count in (("labeled", 5), ("new", 4)):
         result = run_apply(f"{name}.csv")
         assert result.exit_code == 0, result.output
@@ -52,7 +47,7 @@ def test_table_with_or_without_its_label(tmp_path, run_apply, frame, header, lab
 
 def test_parquet_and_existing_files(tmp_path, run_apply, frame):
     frame.to_csv("labeled.csv", sep=";", decimal=",", index=False)
-    publish_results(tmp_path / "home", "labeled.csv", "y")
+    analyze_and_publish(tmp_path / "home", "labeled.csv", "y")
     pd.DataFrame({"size": [1.234, 20.125, None]}).to_parquet("new.parquet")
     assert run_apply("new.parquet", "--output", "out.parquet").exit_code == 0
     assert pd.read_parquet("out.parquet")["finding_0"].tolist() == [False, True, False]
@@ -82,7 +77,7 @@ def test_baskets_with_or_without_their_label(tmp_path, run_apply, format):
             records = [["order", "item", *["y"] * len(labels[0])]]
             records += [[str(key), item, *labels[key]] for key, basket in enumerate(baskets) for item in basket]
         (tmp_path / f"{name}.csv").write_text("".join(f"{','.join(record)}\n" for record in records))
-    publish_results(tmp_path / "home", "labeled.csv", "last", format=format)
+    analyze_and_publish(tmp_path / "home", "labeled.csv", "last", format=format)
     for name in ("labeled", "new"):
         result = run_apply(f"{name}.csv", "--output", f"{name}.parquet")
         assert result.exit_code == 0, result.output

@@ -10,7 +10,7 @@ import pytest
 from sievework import analyze, find_significant
 from sievework.cleaning.parsing.parsers import ColumnParser
 from sievework.errors import InputError
-from sievework.findings.matching.matcher import MatchedColumn
+from sievework.findings.matching.columns import MatchedColumn
 from tests.findings.helpers import draw_labels
 
 SETTINGS = {"significance.permutations": 20, "dependence.time_column": "none"}
@@ -60,6 +60,7 @@ def test_raw_rows_reproduce_the_counts(messy, convert):
     assert matches.sum().tolist() == results.tables["leading_findings"]["count"].tolist()
 
 
+@pytest.mark.filterwarnings("ignore:Column .color.. 1 of 2 values were never seen")
 def test_typed_values_new_spellings_and_missing_values(messy):
     results = messy[1]
     frame = pd.DataFrame(
@@ -105,10 +106,10 @@ def test_results_without_findings_or_conditions(messy):
     frame, results = messy
     noise = analyze_findings(frame[["noise", "y"]], "y")
     assert noise.match_findings(frame.drop(columns="noise")).shape == (3000, 0)
-    newer = json.dumps(json.loads(results.files["findings.json"]) | {"format": 2}).encode()
+    newer = json.dumps(json.loads(results.files["findings.json"]) | {"format": 3}).encode()
     for files, message in [
         ({}, "earlier release"),
-        ({"findings.json": newer}, "format 2"),
+        ({"findings.json": newer}, "format 3"),
         ({"findings.json": b"["}, "damaged"),
     ]:
         with pytest.raises(InputError, match=message):
@@ -134,6 +135,7 @@ def baskets():
     return presence, expected, draw_labels(rng, np.where(expected, 0.9, 0.05))
 
 
+@pytest.mark.filterwarnings("ignore:Column .items.. 1 of 2 values were never seen")
 def test_baskets_as_lists_or_flags(baskets):
     presence, expected, labels = baskets
     lists = [presence.columns[row].tolist() for row in presence.to_numpy()]
@@ -189,4 +191,4 @@ def test_new_spellings_are_merged_only_if_unambiguous(merge_spellings, expected)
         merge_spellings=merge_spellings,
     )
     strings = pa.array(["1", "2", "aa", "Aa", "?", "1.0", "RED"])
-    assert column.parse_categories(strings).to_pylist() == ["2", "3", "aa", "Aa", None, *expected]
+    assert column.parse(strings)[0].to_pylist() == ["2", "3", "aa", "Aa", None, *expected]

@@ -1,7 +1,6 @@
 """Matches the records of a file, with or without the label, and writes them with a column for each finding."""
 
 import tempfile
-from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -11,9 +10,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
+from sievework.cleaning.parsing.category_index import fold_spelling
 from sievework.errors import InputError
 from sievework.findings.conditions import ITEMS_COLUMN
-from sievework.findings.matching.matcher import FindingMatcher, fold_spelling
+from sievework.findings.matching.matcher import CountsByColumn, FindingMatcher
 from sievework.reading.api import Reader, open_source
 from sievework.reading.io.locations import to_absolute_source
 from sievework.reading.options import ReadOptions
@@ -32,7 +32,7 @@ class MatchCounts:
     matched: np.ndarray  # rows, by finding
     rows: int = 0
     rejected: int = 0  # malformed records, which are not written
-    unparsable: Counter[str] = field(default_factory=Counter)
+    values: list[CountsByColumn] = field(default_factory=list)  # by batch
 
 
 def match_file(
@@ -64,7 +64,7 @@ def match_file(
                 columns, matches = [batch["fields"]], matcher.match_baskets(batch["fields"])
             counts.rows += len(batch)
             counts.matched += np.array([column.sum() for column in matches.columns], np.int64)
-            counts.unparsable += matches.unparsable_counts
+            counts.values.append(matches.value_counts)
             labels = [batch["label"]] * has_label
             return pa.record_batch([batch["row"], *columns, *labels, *matches.columns], schema=schema)
 

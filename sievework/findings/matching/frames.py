@@ -1,7 +1,6 @@
 """Matches the rows of a pandas, polars, Arrow or Spark frame."""
 
 import warnings
-from collections import Counter
 from collections.abc import Sequence
 from functools import partial
 from typing import TYPE_CHECKING, Any
@@ -12,7 +11,7 @@ import pyarrow as pa
 
 from sievework.errors import InputError
 from sievework.execution.executor import Batches, map_partitions, to_spark_frame
-from sievework.findings.matching.matcher import FindingMatcher, Matches, describe_unparsable, resolve_names
+from sievework.findings.matching.matcher import FindingMatcher, Matches, resolve_names
 from sievework.frames.conversion import is_spark_frame, to_arrow_table
 from sievework.frames.raw_rows import to_baskets
 from sievework.utils.arrow_text import is_list_type, is_number_type, to_field_strings
@@ -37,7 +36,7 @@ def match_frame(matcher: FindingMatcher, frame: Any, keep: Sequence[str] | str =
     positions, kept_positions = _select_columns(matcher, table.schema), _find_kept_columns(keep, table.column_names)
     used = table.select(list(positions.values())).rename_columns(list(positions))
     parts = [_match_batch(matcher, batch) for batch in used.to_batches(_BATCH_ROWS) if len(batch) and matcher.findings]
-    for message in describe_unparsable(sum((part.unparsable_counts for part in parts), Counter())):
+    for message in matcher.list_warnings([part.value_counts for part in parts]):
         warnings.warn(message, stacklevel=3)
     result = pd.DataFrame(index=pd.RangeIndex(len(table) if index is None else len(index)))
     for name, position in zip(keep, kept_positions, strict=True):
@@ -117,6 +116,17 @@ def _select_columns(matcher: FindingMatcher, schema: pa.Schema) -> dict[str, int
 def _match_batch(matcher: FindingMatcher, batch: pa.RecordBatch) -> Matches:
     columns = dict(zip(batch.column_names, batch.columns, strict=True))
     if matcher.kind == "baskets":
-        return matcher.match_baskets(to_baskets(columns))
-    typed_numbers = [name for name, column in columns.items() if is_number_type(column.type)]
-    return matcher.match_table({name: to_field_strings(column) for name, column in columns.items()}, typed_numbers)
+        has_typed_items = any(is_list_type(field.type) and _is_typed(field.type.value_type) for field in batch.schema)
+        return matcher.match_baskets(to_baskets(columns), has_typed_items)
+    for column in matcher.columns:
+        if column.is_widened and pa.types.is_float32(columns[column.name].type):
+            columns[column.name] = columns[column.name].cast(pa.float64())
+    typed_names = [name for name, column in columns.items() if _is_typed(column.type)]
+    return matcher.match_table({name: to_field_strings(column) for name, column in columns.items()}, typed_names)
+
+
+def _is_typed(data_type: pa.DataType) -> bool:
+    """Whether the values are numbers or booleans, which have no spelling of their own."""
+    if pa.types.is_dictionary(data_type):
+        return _is_typed(data_type.value_type)
+    return is_number_type(data_type) or pa.types.is_boolean(data_type)

@@ -1,54 +1,38 @@
 """findings.json: the findings' conditions, and how cleaning parsed the columns that they use."""
 
 import json
-from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from typing import Literal, NamedTuple, Self
 
 import numpy as np
 import pyarrow as pa
-from pydantic import Field
 
 from sievework.base_model import Model
-from sievework.cleaning.parsing.normalization import normalize_spelling
+from sievework.cleaning.encoding.features import OTHER
+from sievework.cleaning.inference.value_counts import select_most_frequent
+from sievework.cleaning.parsing.category_index import fold_number
 from sievework.cleaning.parsing.parsers import ColumnParser
 from sievework.cleaning.result import CleanDataset
+from sievework.dataset import Feature
 from sievework.errors import InputError
-from sievework.findings.conditions import ITEMS_COLUMN, Condition, match_conditions, to_typed_numbers
+from sievework.findings.conditions import ITEMS_COLUMN, Condition, match_conditions
+from sievework.findings.matching.columns import MatchedColumn, ValueCounts
+from sievework.findings.matching.float32 import find_float32_thresholds
 from sievework.settings.cleaning import CleaningSettings
 from sievework.utils import arrow_lists
 from sievework.utils.formatting import format_count, format_names
 
 MATCHER_FILE = "findings.json"
-FORMAT = 1
+FORMAT = 2
+_READABLE_FORMATS = (1, 2)
+_MAX_LISTED_ITEMS = 200
 
-
-class MatchedColumn(Model):
-    name: str
-    parser: ColumnParser
-    replacements: dict[str, str] = Field(default_factory=dict)  # raw string → category, where they differ
-    categories: tuple[str, ...] = ()  # those that a condition names, and any that differ from them only in spelling
-    merge_spellings: bool = False
-
-    def parse_categories(self, strings: pa.Array) -> pa.Array:
-        """As cleaning does. A spelling that it did not see is merged too, if it has exactly one known counterpart."""
-        known = {category: category for category in self.categories} | self.replacements
-        counterparts: dict[str, set[str]] = {}
-        for spelling, category in known.items() if self.merge_spellings else ():
-            counterparts.setdefault(fold_spelling(spelling), set()).add(category)
-
-        def find_category(value: str) -> str:
-            candidates = {known[value]} if value in known else counterparts.get(fold_spelling(value), set())
-            return next(iter(candidates)) if len(candidates) == 1 else value
-
-        encoded = strings.dictionary_encode()
-        values = self.parser.parse_categories(encoded.dictionary).to_pylist()
-        return pa.array([value and find_category(value) for value in values], pa.string()).take(encoded.indices)
+type CountsByColumn = dict[str, ValueCounts]
 
 
 class Matches(NamedTuple):
     columns: list[np.ndarray]  # one boolean array for each finding
-    unparsable_counts: Counter[str]  # by column; those values count as missing
+    value_counts: CountsByColumn
 
 
 class FindingMatcher(Model):
@@ -65,32 +49,11 @@ class FindingMatcher(Model):
         cls, findings: Sequence[tuple[Condition, ...]], clean_dataset: CleanDataset, settings: CleaningSettings
     ) -> Self:
         schema, plan = clean_dataset.dataset.schema, clean_dataset.plan
-        values: dict[str, set[str]] = {}
-        for condition in (condition for conditions in findings for condition in conditions):
-            values.setdefault(condition.column, set()).add(fold_spelling(condition.value or ""))
-
-        def select_categories(name: str, categories: Collection[str]) -> tuple[str, ...]:
-            return tuple(category for category in categories if fold_spelling(category) in values.get(name, ()))
-
-        columns = [
-            MatchedColumn(
-                name=column.name,
-                parser=column.parser,
-                replacements=column.replacements,
-                categories=select_categories(column.name, column.feature.states),
-                merge_spellings=settings.is_merging_spellings(column.name),
-            )
-            for column in plan.columns
-            if column.feature and column.name in values
-        ]
-        if clean_dataset.baskets is not None:
-            items = MatchedColumn(
-                name=ITEMS_COLUMN,
-                parser=ColumnParser(type="category", missing_markers=()),
-                categories=select_categories(ITEMS_COLUMN, clean_dataset.item_counts),
-                merge_spellings=settings.merge_spellings,
-            )
-            columns = [items]
+        conditions = [condition for conditions in findings for condition in conditions]
+        if clean_dataset.baskets is None:
+            columns = _build_table_columns(conditions, clean_dataset, settings)
+        else:
+            columns = [_build_items_column(conditions, clean_dataset.item_counts, settings)]
         return cls(
             kind="table" if clean_dataset.baskets is None else "baskets",
             findings=tuple(findings),
@@ -104,12 +67,12 @@ class FindingMatcher(Model):
     def from_json(cls, content: bytes) -> Self:
         try:
             values = json.loads(content)
-            if values["format"] == FORMAT:
+            if values["format"] in _READABLE_FORMATS:
                 return cls.model_validate(values)
         except ValueError, KeyError, TypeError:
             raise InputError(f"{MATCHER_FILE} is damaged or from another release. Run the data set again.") from None
         raise InputError(
-            f"{MATCHER_FILE} has format {values['format']}, and this Sievework reads format {FORMAT}. "
+            f"{MATCHER_FILE} has format {values['format']}, and this Sievework reads formats up to {FORMAT}. "
             "Run the data set again."
         )
 
@@ -121,24 +84,26 @@ class FindingMatcher(Model):
         """The index in `names` of each column that a finding uses."""
         return resolve_names([column.name for column in self.columns], names)
 
-    def match_table(self, fields: Mapping[str, pa.Array], typed_numbers: Collection[str] = ()) -> Matches:
-        """`fields` are raw strings. The columns in `typed_numbers` were numbers, so their decimal mark is a point."""
-        typed, unparsable_counts = {}, Counter[str]()
+    def match_table(self, fields: Mapping[str, pa.Array], typed_names: Collection[str] = ()) -> Matches:
+        """`fields` are raw strings. The columns in `typed_names` were numbers or booleans."""
+        typed = {}
+        counts = {}
         for column in self.columns:
-            parser, strings = column.parser, fields[column.name]
-            if parser.type == "category":
-                typed[column.name] = column.parse_categories(strings)
-                continue
-            if column.name in typed_numbers:
-                parser = parser.model_copy(update={"decimal": "."})
-            numbers, unparsable = parser.parse_numeric(strings)
-            typed[column.name] = to_typed_numbers(numbers, None if parser.type == "number" else parser.type)
-            unparsable_counts[column.name] = len(unparsable)
-        return Matches(self._match_typed(pa.table(typed)), +unparsable_counts)
+            typed[column.name], counts[column.name] = column.parse(fields[column.name], column.name in typed_names)
+        return Matches(self._match_typed(pa.table(typed)), counts)
 
-    def match_baskets(self, baskets: pa.ListArray) -> Matches:
-        items = arrow_lists.replace_values(baskets, self.columns[0].parse_categories(baskets.flatten()))
-        return Matches(self._match_typed(pa.table({ITEMS_COLUMN: items})), Counter())
+    def match_baskets(self, baskets: pa.ListArray, is_typed: bool = False) -> Matches:
+        items, counts = self.columns[0].parse(baskets.flatten(), is_typed)
+        table = pa.table({ITEMS_COLUMN: arrow_lists.replace_values(baskets, items)})
+        return Matches(self._match_typed(table), {ITEMS_COLUMN: counts})
+
+    def list_warnings(self, batch_counts: Sequence[CountsByColumn]) -> list[str]:
+        """On the values that could not be parsed, or that the analyzed data did not have."""
+        return [
+            warning
+            for column in self.columns
+            for warning in column.list_warnings(sum((counts[column.name] for counts in batch_counts), ValueCounts()))
+        ]
 
     def _match_typed(self, table: pa.Table) -> list[np.ndarray]:
         return [match_conditions(table, conditions) for conditions in self.findings]
@@ -161,12 +126,53 @@ def resolve_names(required: Sequence[str], names: Sequence[str]) -> dict[str, in
     return indices
 
 
-def describe_unparsable(counts: Mapping[str, int]) -> list[str]:
-    return [
-        f"Column {name!r}: {format_count(count, 'value')} could not be parsed, and counted as missing."
-        for name, count in counts.items()
-    ]
+def _build_table_columns(
+    conditions: Sequence[Condition], clean_dataset: CleanDataset, settings: CleaningSettings
+) -> list[MatchedColumn]:
+    is_rounded_present = find_float32_thresholds(conditions, clean_dataset.dataset)
+    columns = []
+    for column in clean_dataset.plan.columns:
+        if not (column.feature and any(condition.column == column.name for condition in conditions)):
+            continue
+        thresholds = {
+            value: is_present for (name, value), is_present in is_rounded_present.items() if name == column.name
+        }
+        is_category = column.feature.kind == "category"
+        states = [state for state in column.feature.states if state != OTHER]
+        columns.append(
+            MatchedColumn(
+                name=column.name,
+                parser=column.parser,
+                replacements=column.replacements,
+                categories=tuple(states) if is_category else (),
+                merge_spellings=settings.is_merging_spellings(column.name),
+                known_share=_compute_known_share(column.feature, clean_dataset) if is_category else 0,
+                is_binary=not is_category and set(states) <= {"0", "1"},
+                float32_thresholds=tuple(value for value, is_present in thresholds.items() if not is_present),
+                is_widened=any(thresholds.values()),
+            )
+        )
+    return columns
 
 
-def fold_spelling(value: str) -> str:
-    return normalize_spelling(value).casefold()
+def _compute_known_share(feature: Feature, clean_dataset: CleanDataset) -> float:
+    if feature.states[-1] != OTHER:
+        return 1
+    value_count = clean_dataset.dataset.schema.row_count - feature.missing
+    return 1 - min(clean_dataset.item_counts[feature.describe(len(feature.states) - 1)] / value_count, 1)
+
+
+def _build_items_column(
+    conditions: Sequence[Condition], item_counts: Mapping[str, int], settings: CleaningSettings
+) -> MatchedColumn:
+    """It lists every item that could be confused with one that a condition names."""
+    named = {fold_number(str(condition.value)) for condition in conditions}
+    frequent = set(select_most_frequent(item_counts, _MAX_LISTED_ITEMS))
+    items = tuple(item for item in item_counts if item in frequent or fold_number(item) in named)
+    return MatchedColumn(
+        name=ITEMS_COLUMN,
+        parser=ColumnParser(type="category", missing_markers=()),
+        categories=items,
+        merge_spellings=settings.merge_spellings,
+        known_share=sum(item_counts[item] for item in items) / max(sum(item_counts.values()), 1),
+    )

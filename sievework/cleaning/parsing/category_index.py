@@ -1,0 +1,54 @@
+"""Maps new spellings of a category to the one that the analyzed data had."""
+
+import re
+from collections.abc import Callable, Mapping
+from fractions import Fraction
+
+from sievework.cleaning.parsing.normalization import normalize_spelling
+
+type Fold = Callable[[str], str]
+
+_BOOLEANS = {"true": "1", "false": "0"}
+_NUMBER = re.compile(r"-?\d{1,30}(\.\d{1,30})?(e[+-]?\d{1,2})?")
+
+
+class CategoryIndex:
+    """`known` maps each spelling in the analyzed data to its category. `folds` are tried in order on any other."""
+
+    def __init__(self, known: Mapping[str, str], folds: list[Fold]) -> None:
+        self._known = known
+        self._indexes: dict[Fold, dict[str, set[str]]] = {fold: {} for fold in folds}
+        for fold, index in self._indexes.items():
+            for spelling, category in known.items():
+                index.setdefault(fold(spelling), set()).add(category)
+
+    def find_category(self, value: str) -> str | None:
+        """None if `value` has no known counterpart, or several."""
+        if value in self._known:
+            return self._known[value]
+        for fold, index in self._indexes.items():
+            if candidates := index.get(fold(value)):
+                return next(iter(candidates)) if len(candidates) == 1 else None
+        return None
+
+
+def fold_spelling(value: str) -> str:
+    return normalize_spelling(value).casefold()
+
+
+def fold_integer(value: str) -> str:
+    """Equal for 02139 and 2139, and for True and 1, as after an export. The versions 3.10 and 3.1 stay distinct."""
+    key = fold_spelling(value)
+    return key.lstrip("0") or "0" if key.isdecimal() else _BOOLEANS.get(key, key)
+
+
+def fold_number(value: str) -> str:
+    """For values of a numeric type, which has no trailing zeros and may be written with an exponent."""
+    number = parse_code(value)
+    return fold_spelling(value) if number is None else str(number)
+
+
+def parse_code(value: str) -> Fraction | None:
+    """The number that a category is in a numeric or boolean column, or None."""
+    key = fold_integer(value)
+    return Fraction(key) if _NUMBER.fullmatch(key) else None
