@@ -1,6 +1,7 @@
 """The step of the stage `trees`, and its study across data sets."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
@@ -34,6 +35,7 @@ def criterion_comparison(
     from sievework.trees import checks, steps
 
     result = steps.compare_split_criteria(clean_dataset.dataset, settings.trees, settings.seed, executor)
+    result = replace(result, decisions={column.name: column for column in clean_dataset.plan.feature_columns})
     return result, partial(checks.check_criterion_comparison, result, clean_dataset.dataset)
 
 

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pyarrow as pa
 
+from sievework.cleaning.cleaning_plan import ColumnDecision
 from sievework.errors import InputError
 from sievework.execution.executor import Rows, collect_table
 from sievework.settings.trees import TreeSettings
@@ -45,6 +46,7 @@ class CriterionComparison(StepResult):
     baseline_p_value: float  # before the correction for selecting the tree
     fold_rows: Rows = field(repr=False)
     notes: tuple[str, ...]
+    decisions: Mapping[str, ColumnDecision] = field(default_factory=dict, repr=False)  # by column, for the saved model
 
     @cached_property
     def summary(self) -> dict[str, Any]:
@@ -171,7 +173,10 @@ class CriterionComparison(StepResult):
             summary=self.summary,
             messages=self.findings,
             charts=draw_comparison_charts(self.tables, self.summary),
-            files={f"tree_model/{path}": content for path, content in serialize_model(self.selected_tree).items()},
+            files={
+                f"tree_model/{path}": content
+                for path, content in serialize_model(self.selected_tree, self.decisions).items()
+            },
             metadata={
                 **{f"seconds to grow a {criterion} tree": round(seconds[criterion], 3) for criterion in CRITERIA},
                 "largest rules": self.tables["tree_rules"].slice(0, 10).to_pylist(),
@@ -186,7 +191,7 @@ class CriterionComparison(StepResult):
         if Path(directory).exists():
             raise InputError(f"The model directory {os.fspath(directory)} already exists. Pass a new path.")
         with replace_directory(Path(directory)) as temporary_directory:
-            for name, content in serialize_model(self.selected_tree).items():
+            for name, content in serialize_model(self.selected_tree, self.decisions).items():
                 (temporary_directory / name).parent.mkdir(parents=True, exist_ok=True)
                 (temporary_directory / name).write_bytes(content)
 

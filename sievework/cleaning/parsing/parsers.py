@@ -55,7 +55,7 @@ class ColumnParser(Model):
         unparsable = NO_STRINGS
         if numbers is None:
             numbers, unparsable = self._parse_distinct(values)
-        if self.type == "number" and (sentinels := _parse_sentinels(self.missing_markers)):
+        if self.type == "number" and (sentinels := parse_sentinels(self.missing_markers)):
             numbers = np.where(np.isin(numbers, sentinels), np.nan, numbers)
         return ParsedColumn(numbers + 0.0, unparsable)  # adding zero turns -0 into 0
 
@@ -89,7 +89,7 @@ def is_missing_marker(strings: pa.Array, markers: tuple[str, ...]) -> np.ndarray
     return pc.is_in(lowercase, to_string_array(markers)).to_numpy(zero_copy_only=False)
 
 
-def _parse_sentinels(markers: tuple[str, ...]) -> list[float]:
+def parse_sentinels(markers: tuple[str, ...]) -> list[float]:
     """The numeric markers. They are compared by value, so that -999 also matches -999.0."""
     sentinels = []
     for marker in markers:

@@ -5,7 +5,6 @@ them on the executors' disks.
 """
 
 import json
-import re
 from collections.abc import Mapping
 from importlib.metadata import version
 from typing import Any
@@ -14,11 +13,12 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from sievework.trees.binning import MAX_FLOAT, BinnedColumn, CategoricalColumn, NumericColumn
+from sievework.cleaning.cleaning_plan import ColumnDecision
+from sievework.trees.binning import CategoricalColumn
+from sievework.trees.mllib.input_sql import build_input_sql
 from sievework.trees.selected_tree import SelectedTree
 from sievework.trees.tree import LEAF, get_left_mask
 from sievework.utils import arrow_lists
-from sievework.utils.value_syntax import MISSING_MARKERS
 
 # MLlib's NodeData and SplitData.
 _NUMBERS = pa.list_(pa.float64())
@@ -40,11 +40,11 @@ _NODE_SCHEMA = pa.schema(
 )
 
 
-def serialize_model(selected_tree: SelectedTree) -> dict[str, bytes]:
+def serialize_model(selected_tree: SelectedTree, decisions: Mapping[str, ColumnDecision]) -> dict[str, bytes]:
     """Map each path within the model's directory to its content."""
     used_columns = sorted(set(selected_tree.tree.column.tolist()) - {LEAF})
     # A tree that is one leaf reads no column, but MLlib requires a non-empty vector.
-    expressions = [_build_input_sql(selected_tree.columns[index]) for index in used_columns] or ["0D"]
+    expressions = [build_input_sql(selected_tree.columns[index], decisions) for index in used_columns] or ["0D"]
     inputs = {f"tree_input_{index}": expression for index, expression in enumerate(expressions)}
     select_list = ", ".join(f"{expression} AS {name}" for name, expression in inputs.items())
     tree = {
@@ -116,45 +116,3 @@ def _serialize_nodes(selected_tree: SelectedTree, used_columns: list[int]) -> by
     sink = pa.BufferOutputStream()
     pq.write_table(pa.table(fields, schema=_NODE_SCHEMA), sink)
     return sink.getvalue().to_pybytes()
-
-
-def _build_input_sql(column: BinnedColumn) -> str:
-    quoted = column.feature.name.replace("`", "``")
-    source = f"IDENTIFIER({_quote_literal(f'`{quoted}`')})"
-    if isinstance(column, NumericColumn):
-        return _build_numeric_sql(column, source)
-    return _build_categorical_sql(column, source)
-
-
-def _build_numeric_sql(column: NumericColumn, source: str) -> str:
-    number = {
-        None: f"try_cast({source} AS DOUBLE)",
-        "date": f"unix_date(try_cast({source} AS DATE))",
-        "timestamp": f"timestampdiff(SECOND, TIMESTAMP_NTZ'1970-01-01 00:00:00', try_cast({source} AS TIMESTAMP_NTZ))",
-    }[column.feature.unit]
-    # The comparison fails for null, NaN and infinity, which all count as missing.
-    return f"if(abs(double({number})) <= {MAX_FLOAT}D, double({number}), double('{column.missing_value}'))"
-
-
-def _build_categorical_sql(column: CategoricalColumn, source: str) -> str:
-    """Match the value exactly, or else ignoring case, whitespace and a trailing ".0"."""
-    *codes, missing, unknown = column.codes.tolist()
-    exact_codes = dict(zip(column.feature.states, codes, strict=True))
-    normalized_codes = dict.fromkeys(("", *MISSING_MARKERS), missing)
-    normalized_codes |= {
-        " ".join(state.lower().split()).removesuffix(".0"): code for state, code in exact_codes.items()
-    }
-    text = f"string({source})"
-    normalized_text = rf"regexp_replace(trim(regexp_replace(lower(coalesce({text}, '')), '\\s+', ' ')), '[.]0$', '')"
-    exact, normalized = _build_lookup_sql(exact_codes, text), _build_lookup_sql(normalized_codes, normalized_text)
-    return f"double(coalesce({exact}, {normalized}, {unknown}))"
-
-
-def _build_lookup_sql(codes: Mapping[str, int], key: str) -> str:
-    entries = ", ".join(f"{_quote_literal(text)}, {code}" for text, code in codes.items())
-    return f"try_element_at(map({entries}), {key})"
-
-
-def _quote_literal(text: str) -> str:
-    """Escape all but letters, digits and spaces, since Spark expands ${...} and __THIS__ even inside quotes."""
-    return "'" + re.sub("[^A-Za-z0-9 ]", lambda match: f"\\U{ord(match[0]):08x}", text) + "'"

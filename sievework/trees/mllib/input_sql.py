@@ -1,0 +1,119 @@
+"""Spark SQL that converts a user's column to the tree's input, as cleaning converted the analyzed one.
+
+Spark rejects a cast that is invalid for a column's type even in a branch that is never taken, so most casts start from
+the value's text.
+"""
+
+import re
+from collections.abc import Mapping
+
+from sievework.cleaning.cleaning_plan import ColumnDecision
+from sievework.cleaning.parsing.category_index import parse_code
+from sievework.cleaning.parsing.dates import SECONDS_PER_DAY
+from sievework.cleaning.parsing.parsers import ColumnParser, parse_sentinels
+from sievework.trees.binning import MAX_FLOAT, BinnedColumn, CategoricalColumn, NumericColumn
+from sievework.utils.value_syntax import MISSING_MARKERS
+
+_ZONE_SUFFIX = r":\d\d(\.\d+)?\s*([A-Za-z]|[+-]\d)"
+_CLOCK = r"^(\d+):(\d\d(?:\.\d+)?)(?::(\d\d(?:\.\d+)?))?$"
+# The items of baskets have no decision of their own.
+_DEFAULT_DECISION = ColumnDecision(
+    name="", index=0, parser=ColumnParser(type="category", missing_markers=MISSING_MARKERS)
+)
+
+
+def build_input_sql(column: BinnedColumn, decisions: Mapping[str, ColumnDecision]) -> str:
+    decision = decisions.get(column.feature.name, _DEFAULT_DECISION)
+    quoted = column.feature.name.replace("`", "``")
+    source = f"IDENTIFIER({_quote_literal(f'`{quoted}`')})"
+    if isinstance(column, NumericColumn):
+        return _build_numeric_sql(column, source, decision.parser)
+    return _build_categorical_sql(column, source, decision)
+
+
+def _build_numeric_sql(column: NumericColumn, source: str, parser: ColumnParser) -> str:
+    if column.feature.unit == "timestamp":
+        number = _build_seconds_sql(source)
+    elif column.feature.unit == "date":
+        number = _build_days_sql(source)
+    else:
+        number = _build_number_sql(source, parser)
+    # The comparison fails for null, NaN and infinity, which all count as missing.
+    return f"if(abs(double({number})) <= {MAX_FLOAT}D, double({number}), double('{column.missing_value}'))"
+
+
+def _build_number_sql(source: str, parser: ColumnParser) -> str:
+    """From its text, a FLOAT is 0.7 and not 0.699999988."""
+    text = f"trim(string({source}))"
+    literal = f"if(contains({text}, ','), translate({text}, ',.', '.'), {text})" if parser.decimal == "," else text
+    number = f"try_cast({literal} AS DOUBLE)"
+    for sentinel in parse_sentinels(parser.missing_markers):
+        number = f"nullif({number}, double('{sentinel}'))"
+    seconds = f"double(CAST(try_cast({text} AS INTERVAL DAY TO SECOND) AS DECIMAL(20, 6)))"
+    if parser.seconds_per_unit:
+        seconds = f"coalesce({_build_clock_sql(text, parser)}, {seconds}) / {parser.seconds_per_unit}"
+    return f"coalesce({number}, {_build_boolean_sql(text)}, {seconds})"
+
+
+def _build_clock_sql(text: str, parser: ColumnParser) -> str:
+    """The seconds of 08:15 or 26:10:05."""
+    first, second, third = (
+        f"try_cast(regexp_extract({text}, {_quote_literal(_CLOCK)}, {group}) AS DOUBLE)" for group in (1, 2, 3)
+    )
+    seconds = f"({first} * 3600 + {second} * 60)"
+    return f"coalesce({seconds} + {third}, {seconds} / {60 if parser.short_clock == 'm:ss' else 1})"
+
+
+def _build_boolean_sql(text: str) -> str:
+    return _build_lookup_sql({"'false'": 0, "'true'": 1}, f"lower({text})")
+
+
+def _build_seconds_sql(source: str) -> str:
+    """Seconds since 1970, whatever the session's time zone. A value without a zone is in UTC."""
+    has_zone = f"typeof({source}) = 'timestamp' OR string({source}) RLIKE {_quote_literal(_ZONE_SUFFIX)}"
+    naive = f"timestampdiff(SECOND, TIMESTAMP_NTZ'1970-01-01 00:00:00', try_cast(string({source}) AS TIMESTAMP_NTZ))"
+    return f"if({has_zone}, unix_seconds(try_cast({source} AS TIMESTAMP)), {naive})"
+
+
+def _build_days_sql(source: str) -> str:
+    """A date that is stored as a TIMESTAMP is midnight either in UTC or in the session's time zone."""
+    seconds = _build_seconds_sql(source)
+    local_days = f"unix_date(try_cast(string({source}) AS DATE))"
+    return f"if({seconds} % {SECONDS_PER_DAY} = 0, {seconds} DIV {SECONDS_PER_DAY}, {local_days})"
+
+
+def _build_categorical_sql(column: CategoricalColumn, source: str, decision: ColumnDecision) -> str:
+    """Match the value exactly; or else ignoring case, whitespace and a trailing ".0"; or else as a number."""
+    *codes, missing, unknown = column.codes.tolist()
+    state_codes = dict(zip(column.feature.states, codes, strict=True))
+    exact_codes = {raw: state_codes[state] for raw, state in decision.replacements.items() if state in state_codes}
+    exact_codes |= state_codes
+    normalized_codes = dict.fromkeys(("", *decision.parser.missing_markers), missing)
+    numeric_codes: dict[float, set[int]] = {}
+    for spelling, code in exact_codes.items():
+        normalized_codes[re.sub(r"\.0+$", "", " ".join(spelling.lower().split()))] = code
+        if (number := parse_code(spelling)) is not None and abs(number) < 2**53:
+            numeric_codes.setdefault(float(number), set()).add(code)
+
+    text = f"string({source})"
+    normalized = rf"regexp_replace(trim(regexp_replace(lower(coalesce({text}, '')), '\\s+', ' ')), '[.]0+$', '')"
+    lookups = [
+        _build_lookup_sql({_quote_literal(spelling): code for spelling, code in spellings.items()}, key)
+        for spellings, key in ((exact_codes, text), (normalized_codes, normalized))
+    ]
+    if unambiguous := {f"{number!r}D": min(group) for number, group in numeric_codes.items() if len(group) == 1}:
+        is_code = f"typeof({source}) != 'string' OR {normalized} RLIKE '^[0-9]+$'"  # as text, 3.1 is not 3.10
+        key = f"coalesce({_build_boolean_sql(normalized)}, if({is_code}, try_cast({text} AS DOUBLE), NULL))"
+        lookups.append(_build_lookup_sql(unambiguous, key))
+    return f"double(coalesce({', '.join(lookups)}, {unknown}))"
+
+
+def _build_lookup_sql(codes: Mapping[str, int], key: str) -> str:
+    """The keys of `codes` are SQL literals."""
+    entries = ", ".join(f"{literal}, {code}" for literal, code in codes.items())
+    return f"try_element_at(map({entries}), {key})"
+
+
+def _quote_literal(text: str) -> str:
+    """Escape all but letters, digits and spaces, since Spark expands ${...} and __THIS__ even inside quotes."""
+    return "'" + re.sub("[^A-Za-z0-9 ]", lambda match: f"\\U{ord(match[0]):08x}", text) + "'"

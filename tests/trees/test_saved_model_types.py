@@ -1,0 +1,76 @@
+"""The saved model reads a column as training did, whatever its Spark type and the session's time zone."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from pyspark.ml import PipelineModel
+
+from sievework import compare_criteria
+
+INDEX = np.arange(240)
+LEVEL = INDEX % 12
+LABELS = np.where(LEVEL % 4 < 2, "low", "high")
+TIMES = pd.Timestamp("2024-03-10 02:00") + pd.to_timedelta(LEVEL, "h")  # New York's clocks advance at 07:00 UTC
+SECONDS = f"{int(TIMES[0].timestamp())} + 3600 * level"
+DAY = "date_add(DATE'2024-03-01', level)"
+CODE = "100 * level + 2"
+
+# The analyzed column, its settings, and SQL expressions for the same values.
+CASES = {
+    "timestamp": (
+        TIMES,
+        {},
+        [
+            f"timestamp_seconds({SECONDS})",
+            "timestampadd(HOUR, level, TIMESTAMP_NTZ'2024-03-10 02:00:00')",
+            "format_string('2024-03-10 %02d:00:00', level + 2)",
+            "format_string('2024-03-10T%02d:30:00+05:30', level + 7)",
+            "format_string('2024-03-10T%02d:00:00Z', level + 2)",
+        ],
+    ),
+    "date": (
+        pd.Timestamp("2024-03-01") + pd.to_timedelta(LEVEL, "D"),
+        {},
+        [DAY, f"string({DAY})", f"timestamp({DAY})", f"timestamp_seconds(86400L * unix_date({DAY}))"],
+    ),
+    "code": (
+        [f"{100 * level + 2:05}" for level in LEVEL],
+        {"cleaning.columns.x.type": "category"},
+        [CODE, f"double({CODE})", f"CAST({CODE} AS DECIMAL(12, 3))", f"string({CODE})"],
+    ),
+    "flag": (LEVEL % 4 < 2, {}, ["level % 4 < 2", "int(level % 4 < 2)", "double(level % 4 < 2)"]),
+    "binary": ((LEVEL % 4 < 2).astype(int), {}, ["level % 4 < 2", "string(level % 4 < 2)"]),
+    "duration": (pd.to_timedelta(9 * LEVEL, "h"), {}, ["make_dt_interval(0, 9 * level)", "32400 * level"]),
+    "clock": (
+        [f"{level + 6:02}:15" for level in LEVEL],
+        {},
+        ["format_string('%02d:15', level + 6)", "make_dt_interval(0, level + 6, 15)", "level + 6.25"],
+    ),
+    "decimal comma": ([f"{level},5" for level in LEVEL], {}, ["concat(level, ',5')", "level + 0.5"]),
+    "sentinel": (
+        np.where(LEVEL == 3, -999, LEVEL),
+        {"cleaning.missing": ["-999"]},
+        ["if(level = 3, -999, level)", "nullif(level, 3)"],
+    ),
+}
+
+
+@pytest.fixture
+def new_york_spark(spark):
+    spark.conf.set("spark.sql.session.timeZone", "America/New_York")
+    yield spark
+    spark.conf.set("spark.sql.session.timeZone", "UTC")
+
+
+@pytest.mark.parametrize("case", CASES)
+def test_every_form_of_a_column_gives_the_training_classes(case, new_york_spark, tmp_path):
+    values, settings, expressions = CASES[case]
+    settings = settings | {"dependence.time_column": "none", "dependence.group_column": "none"}
+    compare_criteria(pd.DataFrame({"x": values}), LABELS, depth=7, folds=2, settings=settings).save_model(
+        tmp_path / "model"
+    )
+    model = PipelineModel.load(str(tmp_path / "model"))
+    levels = new_york_spark.range(12, numPartitions=1).selectExpr("int(id) AS level")
+    for expression in expressions:
+        predictions = model.transform(levels.selectExpr(f"{expression} AS x")).select("predicted_class").collect()
+        assert [row[0] for row in predictions] == LABELS[:12].tolist(), expression
