@@ -113,7 +113,7 @@ def mine_rules(
     min_count: int | Literal["auto"] = "auto",
     *,
     min_support: float | None = None,
-    min_confidence: float = _RULE_DEFAULTS.min_confidence,
+    min_confidence: float | Literal["auto"] = _RULE_DEFAULTS.min_confidence,
     min_lift: float = _RULE_DEFAULTS.min_lift,
     max_consequent: int | None = None,
     consequent: Iterable[Hashable] = (),
@@ -141,8 +141,11 @@ def mine_rules(
         Minimum number of baskets that contain both sides of a rule. "auto" selects the lowest count within `budget`.
     min_support : float, optional
         The minimum count as a fraction of the baskets, instead of `min_count`.
-    min_confidence, min_lift : float
-        Minimum confidence and lift of a rule.
+    min_confidence : float or "auto"
+        Minimum confidence of a rule. "auto" is 0.5, and also admits less confident rules that are productive and
+        have one item as their consequent.
+    min_lift : float
+        Minimum lift of a rule.
     max_consequent : int, optional
         Maximum number of items in a consequent.
     consequent : iterable of hashable
@@ -173,8 +176,8 @@ def mine_rules(
     Returns
     -------
     RuleResult
-        `table` has `antecedent`, `consequent`, `count`, the measures, `log10_p`, `q_value`, `redundant` and
-        `headline`, by descending leverage. `findings` states the headline rules.
+        `table` has `antecedent`, `consequent`, `count`, the measures, `log10_p`, `q_value`, `productive`,
+        `redundant` and `headline`, by descending leverage. `findings` states the headline rules.
 
     Examples
     --------

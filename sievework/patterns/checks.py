@@ -51,9 +51,10 @@ def check_association_rules(
     association_rules: AssociationRules, frequent_itemsets: FrequentItemsets, rule_settings: RuleSettings
 ) -> CheckResults:
     rules = association_rules.rules
+    is_exempt = rules.tests["productive"] & (rule_settings.min_confidence == "auto")
     minimums = {
         "count": frequent_itemsets.min_count,
-        "confidence": rule_settings.min_confidence,
+        "confidence": np.where(is_exempt, 0, rule_settings.confidence_threshold),
         "lift": rule_settings.min_lift,
     }
     # NaN fails every comparison.

@@ -35,13 +35,16 @@ def describe_patterns(
 
 
 def describe_rule_tests(summary: dict[str, Any], dependence_warning: str | None, settings: RuleSettings) -> list[str]:
-    criteria = f"a confidence of at least {settings.min_confidence:g}"
-    criteria += f" and a lift of at least {settings.min_lift:g}" if settings.min_lift else ""
-    criteria += f" for the consequent {format_list(settings.consequent, separator=' or ')}" * bool(settings.consequent)
+    criteria = f"a confidence of at least {settings.confidence_threshold:g}"
+    limits = f" and a lift of at least {settings.min_lift:g}" if settings.min_lift else ""
+    limits += f" for the consequent {format_list(settings.consequent, separator=' or ')}" * bool(settings.consequent)
     rule_count, productive_count = summary["rules"], summary["productive"]
     if not rule_count:
-        return [f"No rule among the frequent itemsets has {criteria}; lower min_confidence, min_lift or min_count."]
-    rules = f"{format_count(rule_count, 'rule')} with {criteria}"
+        remedy = "lower min_confidence, min_lift or min_count"
+        return [f"No rule among the frequent itemsets has {criteria}{limits}; {remedy}."]
+    rules = f"{format_count(rule_count, 'rule')} with {criteria}{limits}"
+    if settings.min_confidence == "auto":
+        rules = format_count(rule_count, "listed rule") + limits.replace(" and ", " with ", bool(settings.min_lift))
     if dependence_warning:
         return [f"No error rate holds for the {rules}, so none is reported as a finding.", dependence_warning]
     error_rate = f"at a family-wise error rate of {100 * settings.alpha:g}%"
@@ -60,9 +63,9 @@ def describe_headline(rules: RuleSet, headline: Headline, names: np.ndarray | pa
     )
     confidence, lift = rules.measures["confidence"][index], rules.measures["lift"][index]
     return (
-        f"{antecedent} → {consequent}: confidence {format_percent(confidence)} in "
-        f"{rules.antecedents.counts[index]:,} rows, against {format_percent(confidence / lift)} of all rows "
-        f"(lift {lift:,.2f})."
+        f"{antecedent} → {consequent}: confidence {format_percent(confidence)} "
+        f"({rules.measures['count'][index]:,} of {rules.antecedents.counts[index]:,} rows), "
+        f"against {format_percent(confidence / lift)} of all rows (lift {lift:,.2f})."
     ) + (" One item almost always implies another, so this may hold by definition." if headline.is_implication else "")
 
 

@@ -27,11 +27,13 @@ from sievework.patterns.mining.local import build_options, build_query, find_ite
 from sievework.patterns.rules.association_rules import (
     RuleSet,
     add_missing_subsets,
+    add_productive_rules,
     build_rule_limit_error,
     build_rule_set,
     search_rules,
 )
 from sievework.patterns.rules.headlines import select_headlines
+from sievework.patterns.rules.rule_tests import compute_test_columns
 from sievework.patterns.rules.support_counting import SupportCounter
 from sievework.settings.patterns import PatternSettings, RuleSettings
 from sievework.step_result import Presentation, StepResult
@@ -238,17 +240,21 @@ def generate_association_rules(
 
     independent = transactions.independent
     dependence_warning = transactions.design.warning
-    independent_counts = None
+    tested = search.lattice.to_patterns()
     if independent is not transactions:
         level_counts = _count_support(independent, [level.items for level in search.lattice.levels[1:]])
-        independent_counts = np.concatenate([[independent.row_count], *level_counts])
-    rules = build_rule_set(search, independent_counts, int(np.count_nonzero(independent.item_counts)), alpha)
+        tested = tested._replace(counts=np.concatenate([[independent.row_count], *level_counts]))
+    item_count = int(np.count_nonzero(independent.item_counts))
+    test_rules = partial(compute_test_columns, search.lattice, tested, item_count=item_count, alpha=alpha)
+    if rule_settings.min_confidence == "auto":
+        search = add_productive_rules(search, query, allowed_consequents, rule_settings, limit, test_rules)
+    rules = build_rule_set(search, test_rules)
     headlines = [] if dependence_warning else select_headlines(rules, search.lattice)
     summary = {
         "rules": rules.size,
         "complete": search.truncation is None,
         "significant": int(np.count_nonzero(rules.tests["q_value"] <= alpha)),
-        "productive": int(np.count_nonzero(~rules.tests["redundant"])),
+        "productive": int(np.count_nonzero(rules.tests["productive"])),
         "headlines": len(headlines),
         "error_rate": None if dependence_warning else alpha,
         "tested_rows": independent.row_count,
@@ -262,7 +268,7 @@ def generate_association_rules(
         rules,
         [headline.rule_index for headline in headlines],
         item_names,
-        rule_settings.min_confidence,
+        float(rules.measures["confidence"].min(initial=rule_settings.confidence_threshold)),
         summary,
         messages,
         frequent_itemsets.pattern_count,

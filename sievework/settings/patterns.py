@@ -106,7 +106,11 @@ class RuleSettings(ThresholdSettings):
     min_support: float | None = Field(
         None, gt=0, le=1, description="The minimum count as a fraction of the rows, instead of `min_count`."
     )
-    min_confidence: float = Field(0.5, ge=0, le=1, description="Minimum confidence of a rule.")
+    min_confidence: Annotated[float, Field(ge=0, le=1)] | Literal["auto"] = Field(
+        "auto",
+        description="Minimum confidence of a rule. `auto` is 0.5, and also admits less confident rules that are "
+        "productive and have one item as their consequent.",
+    )
     min_lift: float = Field(0, ge=0, description="Minimum lift of a rule.")
     max_consequent: int | None = Field(None, ge=1, le=10**6, description="Maximum number of items in a consequent.")
     consequent: ItemNames = Field((), description="Items allowed in a consequent. By default, all.")
@@ -129,6 +133,11 @@ class RuleSettings(ThresholdSettings):
         description="Maximum number of rules. Exceeding it is an error if the count is set under `rules`; otherwise "
         "the shortest rules are listed.",
     )
+
+    @property
+    def confidence_threshold(self) -> float:
+        """The confidence from which a rule is listed whatever its tests."""
+        return 0.5 if self.min_confidence == "auto" else self.min_confidence
 
     def get_rule_limit(self, is_count_explicit: bool) -> int:
         return self.max_rules if is_count_explicit else min(self.budget, self.max_rules)

@@ -58,9 +58,11 @@ def test_p_values_and_productivity_agree_with_scipy():
         assert (10**rule.log10_p, rule.q_value) == pytest.approx((p_value, min(p_value * correction, 1)), rel=1e-6)
         results = [run_test({item}, other, side - {item}) for side, other in (sides, sides[::-1]) for item in side]
         results.append(run_test(*sides, set()))
-        assert rule.redundant == (not all(odds > 1 and p_value * correction <= 0.05 for odds, p_value in results))
-    assert {2, 3} <= set((table["antecedent"] + table["consequent"])[~table["redundant"]].map(len))
-    assert (table["redundant"] & (table["q_value"] <= 0.05)).any()
+        passes = [odds > 1 and p_value * correction <= 0.05 for odds, p_value in results]
+        assert (rule.productive, rule.redundant) == (all(passes), passes[-1] and not all(passes))
+    assert {2, 3} <= set((table["antecedent"] + table["consequent"])[table["productive"]].map(len))
+    assert table["redundant"].any()
+    assert (table["q_value"] > 0.05).any()
 
 
 def test_the_corrections_divide_alpha_among_all_possible_rules():
@@ -88,8 +90,42 @@ def test_each_group_of_restatements_has_one_headline():
     assert {"c"} < first <= {"a", "b", "c"}
     assert second in ({"d", "e"}, {"copy", "e"})
     has_noise = (result.table["antecedent"] + result.table["consequent"]).map(lambda items: "noise" in items)
-    assert result.table["redundant"][has_noise].all()
+    assert not result.table["productive"][has_noise].any()
     assert (result.summary["headlines"], len(result.findings)) == (2, 3)
+
+
+def generate_sparse_baskets():
+    """a raises the rate of b from 10% to 40%, and b that of c from 5% to 20%."""
+    a, noise, *draws = np.random.default_rng(0).random((4, 6000))
+    b = draws[0] < np.where(a < 0.1, 0.4, 0.1)
+    return to_baskets(a=a < 0.1, b=b, c=draws[1] < np.where(b, 0.2, 0.05), noise=noise < 0.6)
+
+
+@pytest.mark.parametrize(
+    "limits", [{}, {"required": "a"}, {"consequent": "b"}, {"min_lift": 3}, {"min_length": 3}], ids=str
+)
+def test_the_automatic_confidence_adds_only_productive_rules(limits):
+    all_rules, table = (
+        mine_rules(generate_sparse_baskets(), min_confidence=confidence, **limits).table.drop(columns="headline")
+        for confidence in (0, "auto")
+    )
+    is_added = all_rules["productive"] & (all_rules["consequent"].map(len) == 1)
+    expected = all_rules[is_added | (all_rules["confidence"] >= 0.5)]
+    assert sorted(map(str, table.to_numpy().tolist())) == sorted(map(str, expected.to_numpy().tolist()))
+
+
+def test_sparse_baskets_state_their_main_rule_in_its_more_confident_direction():
+    result = mine_rules(generate_sparse_baskets())
+    rule = result.table[result.table["headline"] & (result.table["antecedent"].str[0] == "a")].iloc[0]
+    assert (rule["consequent"], rule["confidence"] < 0.5) == (["b"], True)
+    assert f"a → b: confidence {rule['confidence']:.1%} ({rule['count']} of " in " ".join(result.findings)
+    assert {"a", "b"} not in get_headlines(mine_rules(generate_sparse_baskets(), min_confidence=0.5).table)
+
+
+def test_added_rules_stay_within_the_rule_limit():
+    result = mine_rules(generate_sparse_baskets(), max_rules=5)
+    assert (result.summary["rules"], result.summary["complete"]) == (5, False)
+    assert result.table["productive"].any()
 
 
 def test_an_implication_is_the_last_headline():

@@ -13,7 +13,7 @@ from sievework.patterns.rules import apriori
 from tests.patterns import naive
 
 MEASURES = ("support", "confidence", "lift", "leverage", "conviction", "jaccard", "certainty", "kulczynski", "zhang")
-TEST_COLUMNS = ("log10_p", "q_value", "redundant", "headline")
+TEST_COLUMNS = ("log10_p", "q_value", "productive", "redundant", "headline")
 
 
 @pytest.mark.parametrize("seed", range(4))

@@ -10,10 +10,12 @@ from sievework.patterns.data.itemsets import Patterns
 from sievework.patterns.data.transaction_database import PatternQuery
 from sievework.patterns.lcm.support_threshold import SupportHistogram
 from sievework.patterns.rules.lattice import ItemsetLattice, build_patterns, expand_ranges
-from sievework.patterns.rules.rule_tests import RuleIndices, compute_test_columns
+from sievework.patterns.rules.rule_tests import RuleIndices
 from sievework.settings.patterns import RuleSettings
 
 _BATCH_RULES = 2**21  # maximum number of rules from one batch of itemsets
+
+type RuleTest = Callable[[RuleIndices], dict[str, np.ndarray]]  # gives `RuleSet.tests`
 
 
 class RuleSearch(NamedTuple):
@@ -30,7 +32,7 @@ class RuleSet(NamedTuple):
     antecedents: Patterns
     consequents: Patterns
     measures: dict[str, np.ndarray]
-    tests: dict[str, np.ndarray]  # log10_p, q_value and redundant
+    tests: dict[str, np.ndarray]  # log10_p, q_value, productive and redundant
 
     @property
     def size(self) -> int:
@@ -61,17 +63,51 @@ def search_rules(
     return RuleSearch(lattice, RuleIndices(*np.hstack(rule_batches)), None)
 
 
-def build_rule_set(search: RuleSearch, independent_counts: np.ndarray | None, item_count: int, alpha: float) -> RuleSet:
-    """Measure the rules on all rows, and test them on `independent_counts` if those are of other rows."""
+def add_productive_rules(
+    search: RuleSearch,
+    query: PatternQuery,
+    allowed_consequents: tuple[int, ...],
+    settings: RuleSettings,
+    limit: int,
+    test_rules: RuleTest,
+) -> RuleSearch:
+    """Add the productive rules below the confidence threshold that have one item as their consequent.
+
+    In sparse baskets even the strongest associations have a low confidence, because the consequent is rare.
+    """
+    lattice, itemsets = search.lattice, search.lattice.to_patterns()
+    counts, lengths = itemsets.counts, itemsets.lengths
+    if len(lattice.levels) < 3:
+        return search
+    unions = np.repeat(np.arange(itemsets.size), lengths)
+    required_counts = np.bincount(unions[np.isin(itemsets.items, query.required)], minlength=itemsets.size)
+    is_candidate = ((lengths >= max(query.min_length, 2)) & (required_counts == len(query.required)))[unions]
+    if allowed_consequents:
+        is_candidate &= np.isin(itemsets.items, allowed_consequents)
+    consequents = lattice.get_level_offset(1) + lattice.levels[1].keys.searchsorted(itemsets.items)
+    added = RuleIndices(lattice.get_subset_indices(), consequents, unions).take(is_candidate)
+    antecedent, consequent, joint = (counts[indices] for indices in added)
+    lift = joint * counts[0] / (antecedent * consequent)
+    added = added.take((joint / antecedent < settings.confidence_threshold) & (lift > 1) & (lift >= settings.min_lift))
+    rules = RuleIndices(*np.hstack([search.rules, added.take(test_rules(added)["productive"])]))
+    order = np.lexsort((rules.unions, -counts[rules.unions], lengths[rules.unions]))
+    truncation = search.truncation
+    if len(order) > limit:
+        omitted = rules.unions[order[limit]]
+        cutoffs = filter(None, [truncation, (int(lengths[omitted]), int(counts[omitted]))])
+        truncation = min(cutoffs, key=lambda cutoff: (cutoff[0], -cutoff[1]))
+    return RuleSearch(lattice, rules.take(order[:limit]), truncation)
+
+
+def build_rule_set(search: RuleSearch, test_rules: RuleTest) -> RuleSet:
     itemsets = search.lattice.to_patterns()
     counts, basket_count = itemsets.counts, int(itemsets.counts[0])
     antecedents, consequents, unions = search.rules
     order = np.argsort(counts[antecedents] * counts[consequents] - counts[unions] * basket_count, kind="stable")
-    rules = RuleIndices(antecedents[order], consequents[order], unions[order])
+    rules = search.rules.take(order)
     sides = itemsets.take(rules.antecedents), itemsets.take(rules.consequents)
     measures = compute_measures(counts[rules.unions], sides[0].counts, sides[1].counts, basket_count)
-    tested = itemsets if independent_counts is None else itemsets._replace(counts=independent_counts)
-    return RuleSet(*sides, measures, compute_test_columns(search.lattice, tested, rules, item_count, alpha))
+    return RuleSet(*sides, measures, test_rules(rules))
 
 
 def _batch_itemsets(lattice: ItemsetLattice, required: tuple[int, ...]) -> Iterator[np.ndarray]:
@@ -104,7 +140,7 @@ def _split_itemsets(
         antecedent = subset_indices[antecedent[source], position - (consequent_length - 1)]
         count = top_level.counts[batch[itemset_index[source]]]
         antecedent_count = lattice.levels[antecedent_length].counts[antecedent]
-        confident = np.flatnonzero(count / antecedent_count >= settings.min_confidence)
+        confident = np.flatnonzero(count / antecedent_count >= settings.confidence_threshold)
         source, position, antecedent, count = (array[confident] for array in (source, position, antecedent, count))
         itemset_index, next_position = itemset_index[source], position + 1
         moved_items = top_level.items[batch[itemset_index], position]

@@ -25,7 +25,10 @@ def select_headlines(rules: RuleSet, lattice: ItemsetLattice) -> list[Headline]:
     Two items are linked if they are equal or one implies the other. A rule restates a headline if each of its sides
     has an item that is linked to an item of the headline.
     """
-    candidates = np.flatnonzero(~rules.tests["redundant"])[:_MAX_CANDIDATES].tolist()
+    productive = np.flatnonzero(rules.tests["productive"])[:_MAX_CANDIDATES]
+    # A rule and its converse have the same leverage, and the more confident one comes first.
+    order = np.lexsort([-rules.measures[name][productive] for name in ("confidence", "leverage")])
+    candidates = productive[order].tolist()
     if not candidates:
         return []
     implications = _find_implications(lattice)

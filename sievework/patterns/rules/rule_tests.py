@@ -21,15 +21,25 @@ class RuleIndices(NamedTuple):
     consequents: np.ndarray
     unions: np.ndarray
 
+    def take(self, selection: np.ndarray) -> RuleIndices:
+        return RuleIndices(*(column[selection] for column in self))
+
 
 def compute_test_columns(
     lattice: ItemsetLattice, itemsets: Patterns, rules: RuleIndices, item_count: int, alpha: float
 ) -> dict[str, np.ndarray]:
     """`itemsets` are those of `lattice`, with their counts in independent rows. `item_count` items occur there."""
+    counts = itemsets.counts
     log_corrections = compute_log_corrections(item_count, len(lattice.levels) - 1)[itemsets.lengths[rules.unions]]
-    log_p, is_productive = _run_tests(itemsets, lattice.get_subset_indices(), rules, math.log(alpha) - log_corrections)
-    q_values = np.exp(np.minimum(log_p + log_corrections, 0))
-    return {"log10_p": log_p / math.log(10), "q_value": q_values, "redundant": ~is_productive}
+    max_log_p = math.log(alpha) - log_corrections
+    log_p, is_productive = _run_tests(itemsets, lattice.get_subset_indices(), rules, max_log_p)
+    is_positive = counts[rules.unions] * counts[0] > counts[rules.antecedents] * counts[rules.consequents]
+    return {
+        "log10_p": log_p / math.log(10),
+        "q_value": np.exp(np.minimum(log_p + log_corrections, 0)),
+        "productive": is_productive,
+        "redundant": is_positive & (log_p <= max_log_p) & ~is_productive,
+    }
 
 
 def compute_log_corrections(item_count: int, max_length: int) -> np.ndarray:
