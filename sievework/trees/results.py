@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pyarrow as pa
 
-from sievework.cleaning.cleaning_plan import ColumnDecision
+from sievework.cleaning.inference.cleaning_plan import ColumnDecision
 from sievework.errors import InputError
 from sievework.execution.executor import Rows, collect_table
 from sievework.settings.trees import TreeSettings

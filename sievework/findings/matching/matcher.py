@@ -8,10 +8,10 @@ import numpy as np
 import pyarrow as pa
 
 from sievework.base_model import Model
-from sievework.cleaning.encoding.features import OTHER
-from sievework.cleaning.inference.value_counts import select_most_frequent
+from sievework.cleaning.features import OTHER
 from sievework.cleaning.parsing.category_index import fold_number
 from sievework.cleaning.parsing.parsers import ColumnParser
+from sievework.cleaning.parsing.value_counts import select_most_frequent
 from sievework.cleaning.result import CleanDataset
 from sievework.dataset import Feature
 from sievework.errors import InputError

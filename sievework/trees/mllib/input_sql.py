@@ -7,7 +7,7 @@ the value's text.
 import re
 from collections.abc import Mapping
 
-from sievework.cleaning.cleaning_plan import ColumnDecision
+from sievework.cleaning.inference.cleaning_plan import ColumnDecision
 from sievework.cleaning.parsing.category_index import parse_code
 from sievework.cleaning.parsing.dates import SECONDS_PER_DAY
 from sievework.cleaning.parsing.parsers import ColumnParser, parse_sentinels

@@ -13,7 +13,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from sievework.cleaning.cleaning_plan import ColumnDecision
+from sievework.cleaning.inference.cleaning_plan import ColumnDecision
 from sievework.trees.binning import CategoricalColumn
 from sievework.trees.mllib.input_sql import build_input_sql
 from sievework.trees.selected_tree import SelectedTree
