@@ -16,7 +16,7 @@ ENCODED_SCHEMA = pa.schema(
     [
         ("row", pa.int64()),  # position in the source: unique, with gaps where rows were dropped
         ("label", pa.int32()),  # index into `Schema.classes`; -1 throughout unlabelled data
-        ("values", pa.list_(pa.float64())),  # one per feature: the number or the category's index; NaN if missing
+        ("values", pa.list_(pa.float64())),  # one per feature: the number or the category's code; NaN if missing
     ]
 )
 # Encoded rows and baskets also have TARGET_FIELD if the target is a number. Encoded rows and transactions have the
@@ -41,6 +41,14 @@ class Feature(Model):
     missing: int = 0  # rows without a value
     fill: float = 0.0  # the median, or the index of the mode
     unit: Literal["date", "timestamp"] | None = None  # the number counts days, or seconds, since 1970
+    is_ordered: bool = False  # a category whose `states` are in ascending order
+    rare_categories: tuple[str, ...] = ()  # those in the last state, "(other)"; their codes follow that state's
+    source: str | None = None  # the date column of a calendar feature
+
+    @property
+    def categories(self) -> tuple[str, ...]:
+        """A category's values by code. The code of "(other)" itself is left for values that were not counted."""
+        return self.states + self.rare_categories
 
     @property
     def state_count(self) -> int:
@@ -53,7 +61,7 @@ class Feature(Model):
 
     def to_states(self, values: np.ndarray) -> np.ndarray:
         """The state of each encoded value. That of NaN is `len(states)`."""
-        states = values
+        states = np.minimum(values, len(self.states) - 1) if self.rare_categories else values
         if self.kind == "number" and len(self.edges) > _MAX_LINEAR_SEARCH_EDGES:
             states = np.searchsorted(self.edges, values, side="right")
         elif self.kind == "number":
@@ -182,6 +190,7 @@ class Transactions:
     class_counts: tuple[int, ...] = ()
     stratum_count: int = 1
     design: SamplingDesign = field(default_factory=SamplingDesign)
+    related_items: tuple[tuple[int, ...], ...] = ()  # the ids of each date's items, with its calendar features'
     unit_sample: Transactions | None = None
 
     @property

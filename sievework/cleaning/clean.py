@@ -12,6 +12,7 @@ from sievework.cleaning.encoding import baskets
 from sievework.cleaning.encoding.item_counts import RowTotals, count_totals
 from sievework.cleaning.encoding.items import list_item_names
 from sievework.cleaning.encoding.rows import drop_typed_column, encode_raw_rows, encode_typed_rows, parse_rows
+from sievework.cleaning.inference.calendar_features import decide_calendar_columns
 from sievework.cleaning.inference.cleaning_plan import CleaningPlan, build_schema, build_table_schema
 from sievework.cleaning.inference.column_decisions import decide_columns, require_known_columns
 from sievework.cleaning.inference.labels import LabelEncoding, infer_label_encoding, select_labeled_rows
@@ -128,12 +129,16 @@ def _clean_table(run: _CleaningRun) -> CleanDataset:
     typed_rows, sample = _encode_table(run, pa.table(run.sample.rows), plan, is_result=run.sample.is_complete)
     series = SampleSeries(schema, to_encoded_batch(sample, len(schema.features)))
     raw_columns = RawColumns(select_labeled_rows(run.sample.rows, run.label)[0], len(columns))
+    calendar_columns = decide_calendar_columns(run.rows, plan, raw_columns, series.sample.values, run.settings)
+    # Calendar features follow time by construction, so they are no evidence of dependence.
     plan = decide_sampling_unit(plan, raw_columns, series, run.settings, run.dependence)
-    schema = build_table_schema(plan, run.row_count)  # a key may no longer be a feature
+    plan = plan.model_copy(update={"calendar_columns": calendar_columns})
+    schema = build_table_schema(plan, run.row_count)
+    has_new_columns = bool(plan.sampling.unit_fields or calendar_columns)
     rows: Rows = sample
-    if plan.sampling.unit_fields or not run.sample.is_complete:
+    if has_new_columns or not run.sample.is_complete:
         typed_rows, rows = _encode_table(run, run.rows, plan, is_result=True)
-    if plan.sampling.unit_fields and Part.DIAGNOSTICS in run.parts:
+    if has_new_columns:
         sample = rows if run.sample.is_complete else encode_raw_rows(pa.table(run.sample.rows), plan)
     for name in plan.sampling.key_columns:
         if typed_rows is not None and run.settings.get_overrides(name).keep is False:

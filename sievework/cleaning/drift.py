@@ -27,7 +27,8 @@ def compute_profile(schema: Schema, sample: EncodedBatch) -> DataProfile:
             percentiles = present[(PERCENTILES * len(present)).astype(int)]
             column = column._replace(percentiles=percentiles.tolist(), unit=feature.unit)
         elif len(present):
-            frequencies = np.bincount(present.astype(int), minlength=len(feature.states)) / len(present)
+            frequencies = np.bincount(feature.to_states(present).astype(int), minlength=len(feature.states))
+            frequencies = frequencies / len(present)
             column = column._replace(frequencies=dict(zip(feature.states, frequencies.tolist(), strict=True)))
         profile[feature.name] = column
     if schema.label is not None:

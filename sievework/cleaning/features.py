@@ -1,7 +1,7 @@
 """Builds a feature's states and fill value from its column's distribution. It does not read the label."""
 
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from functools import partial
 from typing import Literal, NamedTuple
 
@@ -52,10 +52,17 @@ def build_category_feature(
     max_states: int,
     overflow_count: int = 0,
     min_count: int = 2,
+    order: Sequence[str] = (),
 ) -> Feature:
-    """Above `max_states`, the rarest values and the `overflow_count` rows not in `counts` share the state OTHER."""
+    """Above `max_states`, the rarest values and the `overflow_count` rows not in `counts` share the state OTHER.
+
+    The feature is ordered if every value is a state, and is in the declared `order`.
+    """
+    rare = []
+    is_ordered = False
     if len(counts) <= max_states and not overflow_count:
-        states = sort_naturally(counts)
+        is_ordered = bool(order) and counts.keys() <= set(order)
+        states = sorted(counts, key=order.index) if is_ordered else sort_naturally(counts)
         state_counts = [counts[state] for state in states]
     else:
         frequent = select_most_frequent(counts, max_states - 1)
@@ -63,8 +70,16 @@ def build_category_feature(
         state_counts = [counts[state] for state in states]
         states.append(OTHER)
         state_counts.append(sum(counts.values()) + overflow_count - sum(state_counts))
-    mode = state_counts.index(max(state_counts)) if state_counts else 0
-    return Feature(name=name, kind="category", states=tuple(states), missing=missing_count, fill=mode)
+        rare = sort_naturally(counts.keys() - states)
+    return Feature(
+        name=name,
+        kind="category",
+        states=tuple(states),
+        missing=missing_count,
+        fill=state_counts.index(max(state_counts)) if state_counts else 0,
+        is_ordered=is_ordered,
+        rare_categories=tuple(rare),
+    )
 
 
 def get_drop_reason(feature: Feature) -> str | None:

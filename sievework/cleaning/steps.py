@@ -8,7 +8,7 @@ import pyarrow as pa
 
 from sievework.cleaning.clean import DEFAULT_DEPENDENCE, clean_rows
 from sievework.cleaning.encoding.common_item_filter import describe_excluded_items, find_common_items
-from sievework.cleaning.encoding.items import encode_transactions
+from sievework.cleaning.encoding.items import encode_transactions, group_related_items
 from sievework.cleaning.encoding.stratified_items import AdjustedColumns
 from sievework.cleaning.result import CleanDataset, ItemSource, Part
 from sievework.dataset import Transactions
@@ -80,6 +80,7 @@ def build_transactions(
             class_counts=source.dataset.schema.class_counts,
             stratum_count=strata.stratum_count if strata else 1,
             design=schema.design,
+            related_items=group_related_items(schema),
             unit_sample=unit_sample,
         )
 

@@ -22,6 +22,7 @@ class DesignColumns(NamedTuple):
 
     feature: np.ndarray
     state: np.ndarray  # the category that the column indicates, or NUMERIC_STATE
+    max_value: np.ndarray  # a category's last state, which its rare codes share; infinity for a number
     fill: np.ndarray  # the imputed value: the feature's median or mode
     unit: np.ndarray  # multiplies `value - fill`, so that its square neither overflows nor underflows
     centre: np.ndarray
@@ -51,7 +52,10 @@ def select_design_columns(dataset: Dataset, max_columns: int | None) -> tuple[De
     max_columns = max_columns or _get_default_max_columns(dataset.schema)
     descriptions = [column for index, feature in enumerate(features) for column in _describe_columns(index, feature)]
     feature, state, fill, unit = map(np.array, zip(*descriptions, strict=True))
-    columns = DesignColumns(feature, state, fill, unit, np.zeros(len(unit)), np.ones(len(unit)))
+    max_values = np.array([len(source.states) - 1 if source.kind == "category" else np.inf for source in features])
+    columns = DesignColumns(
+        feature, state, max_values[feature].astype(np.float64), fill, unit, np.zeros(len(unit)), np.ones(len(unit))
+    )
     if columns.column_count <= max_columns:
         return columns, []
     # Prefer one column for each feature (the mode of a category), so that the fewest features are dropped.
@@ -105,11 +109,13 @@ def _count_nonzero_cells(batches: Batches, columns: DesignColumns, feature_count
 
 @njit
 def _to_points(values: np.ndarray, columns: DesignColumns) -> np.ndarray:
-    feature, state, fill, unit, centre, scale = columns
+    feature, state, max_value, fill, unit, centre, scale = columns
     points = np.empty((len(values), len(feature)))
     for row in range(len(values)):
         for column in range(len(feature)):
-            offset = _offset_from_fill(values[row, feature[column]], state[column], fill[column]) * unit[column]
+            value = values[row, feature[column]]
+            value = max_value[column] if value > max_value[column] else value
+            offset = _offset_from_fill(value, state[column], fill[column]) * unit[column]
             points[row, column] = (min(max(offset, -MAX_OFFSET), MAX_OFFSET) - centre[column]) * scale[column]
     return points
 

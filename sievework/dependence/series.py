@@ -44,7 +44,7 @@ class SampleSeries:
             if feature.kind == "number":
                 yield feature.name, standardize_values(_compute_ranks(values))
             else:
-                yield feature.name, standardize_values(values == feature.fill)
+                yield feature.name, standardize_values(feature.to_states(values) == feature.fill)
 
 
 def standardize_values(values: np.ndarray) -> np.ndarray:

@@ -92,4 +92,4 @@ def _recount_partition(
 def _decode_column(feature: Feature, values: np.ndarray) -> pa.Array:
     if feature.kind == "number":
         return to_typed_numbers(values, feature.unit)
-    return pa.array(feature.states, pa.string()).take(pa.array(values, from_pandas=True).cast(pa.int64()))
+    return pa.array(feature.categories, pa.string()).take(pa.array(values, from_pandas=True).cast(pa.int64()))

@@ -88,7 +88,7 @@ class ConditionSpace:
             self._thresholds[column] = thresholds._replace(weights=thresholds.weights * math.exp(-cost) / 2)
             binned = self._bin_numbers(column, thresholds.is_coarse, [Operator.AT_LEAST, Operator.LESS_THAN])
         else:
-            binned = _bin_categories(column, values, feature.states, cost)
+            binned = _bin_categories(column, feature.to_states(values), feature.states, cost)
         if not has_missing:
             return binned
         last_bin, cost = binned.bin_count - 1, self._column_cost - math.log(MISSING_WEIGHT / 2)

@@ -46,6 +46,10 @@ def to_arrow_array(values: pd.Series) -> pa.Array | pa.ChunkedArray:
         values = values.sparse.to_dense()
     if isinstance(values.dtype, pd.PeriodDtype):
         values = values.dt.to_timestamp()
+    if isinstance(values.dtype, pd.CategoricalDtype) and values.dtype.ordered:  # also of intervals, from pandas.cut
+        codes = values.cat.codes.to_numpy()
+        categories = pa.chunked_array(to_arrow_array(values.cat.categories.to_series())).combine_chunks()
+        return pa.DictionaryArray.from_arrays(pa.array(codes, mask=codes < 0), categories, ordered=True)
     if values.dtype == object and any(isinstance(value, _COLLECTIONS) for value in values.dropna().iloc[:100]):
         return _convert_collections(values)
     try:

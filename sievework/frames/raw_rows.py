@@ -179,10 +179,7 @@ def _build_layout(frame: Frame, format: SourceFormat | None) -> SourceLayout:
     _validate_nested_columns(frame, are_lists_allowed=format != "table")
     if not frame.features:
         raise InputError("The data has only the label column, and no feature.")
-    columns = {
-        field.name: describe_field(field, is_category=is_local(frame.rows) and _is_category(frame.rows[field.name]))
-        for field in frame.schema
-    }
+    columns = {field.name: _describe_column(frame, field) for field in frame.schema}
     label = None if frame.label_name is None else columns.pop(frame.label_name)
     if frame.list_column is not None:
         return SourceLayout(kind="baskets", label=label, guesses=describe_unused_columns(frame))
@@ -205,9 +202,13 @@ def is_quantity_type(data_type: pa.DataType) -> bool:
     return is_number_type(data_type) or pa.types.is_boolean(data_type) or pa.types.is_null(data_type)
 
 
-def _is_category(column: pa.ChunkedArray) -> bool:
+def _describe_column(frame: Frame, field: pa.Field) -> SourceColumn:
     """A categorical dtype declares a category, unless it has too many values to be one."""
-    return pa.types.is_dictionary(column.type) and len(column.unique()) <= _MAX_DECLARED_CATEGORIES
+    if not (is_local(frame.rows) and pa.types.is_dictionary(field.type)):
+        return describe_field(field, is_category=False)
+    distinct = frame.rows[field.name].unique()
+    dictionary = frame.rows[field.name].chunk(0).dictionary
+    return describe_field(field, is_category=len(distinct) <= _MAX_DECLARED_CATEGORIES, dictionary=dictionary)
 
 
 def _get_field_type(data_type: pa.DataType, string_type: pa.DataType) -> pa.DataType:

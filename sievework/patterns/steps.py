@@ -33,6 +33,7 @@ from sievework.patterns.rules.association_rules import (
     search_rules,
 )
 from sievework.patterns.rules.headlines import select_headlines
+from sievework.patterns.rules.related_items import drop_related_rules
 from sievework.patterns.rules.rule_tests import compute_test_columns
 from sievework.patterns.rules.support_counting import SupportCounter
 from sievework.settings.patterns import PatternSettings, RuleSettings
@@ -248,7 +249,7 @@ def generate_association_rules(
     test_rules = partial(compute_test_columns, search.lattice, tested, item_count=item_count, alpha=alpha)
     if rule_settings.min_confidence == "auto":
         search = add_productive_rules(search, query, allowed_consequents, rule_settings, limit, test_rules)
-    rules = build_rule_set(search, test_rules)
+    rules = build_rule_set(drop_related_rules(search, transactions.related_items), test_rules)
     headlines = [] if dependence_warning else select_headlines(rules, search.lattice)
     summary = {
         "rules": rules.size,

@@ -5,7 +5,7 @@ from typing import Literal
 import pyarrow as pa
 
 from sievework.base_model import Model
-from sievework.utils.arrow_text import is_number_type
+from sievework.utils.arrow_text import is_number_type, to_field_strings
 
 RAW_SCHEMA = pa.schema(
     [
@@ -36,14 +36,20 @@ class SourceColumn(Model):
     has_missing_markers: bool = True  # False if the format has its own marker, which the reader turns into null
     date_format: str | None = None  # for strptime
     has_typed_numbers: bool = False  # the fields were formatted from numbers, so a point is the decimal mark
+    time_zone: str | None = None  # of typed timestamps
+    category_order: tuple[str, ...] = ()  # the values of an ordered categorical type, ascending
     is_from_catalog: bool = False  # a service declared `kind`, and the data overrules it
 
 
-def describe_field(field: pa.Field, *, is_category: bool) -> SourceColumn:
-    """The column of a typed source, such as Parquet or a DataFrame."""
-    kind: Literal["category"] | None = "category" if is_category else None
+def describe_field(field: pa.Field, *, is_category: bool, dictionary: pa.Array | None = None) -> SourceColumn:
+    """The column of a typed source, such as Parquet or a DataFrame. `dictionary` is that of a categorical type."""
+    is_ordered = is_category and dictionary is not None and field.type.ordered
     return SourceColumn(
-        name=field.name, kind=kind, has_typed_numbers=is_number_type(field.type) or pa.types.is_duration(field.type)
+        name=field.name,
+        kind="category" if is_category else None,
+        has_typed_numbers=is_number_type(field.type) or pa.types.is_duration(field.type),
+        time_zone=field.type.tz if pa.types.is_timestamp(field.type) else None,
+        category_order=tuple(to_field_strings(dictionary).drop_null().to_pylist()) if is_ordered else (),
     )
 
 

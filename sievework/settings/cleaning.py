@@ -69,6 +69,9 @@ class CleaningSettings(Model):
         0.05, ge=0, le=0.5, description="Share of a column of numbers or dates that may be other text, read as missing."
     )
     merge_spellings: bool = Field(True, description="Whether values that differ only in case or spacing are one.")
+    calendar_features: bool = Field(
+        True, description="Whether a date also gives `weekday(NAME)` and `month(NAME)`, and a timestamp `hour(NAME)`."
+    )
     basket_features: int = Field(
         50, ge=1, le=2_000, description="How many of the most frequent items of baskets serve as features."
     )

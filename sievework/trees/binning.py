@@ -60,6 +60,9 @@ class ColumnEncoder:
             padded[: len(table)] = table
         self._feature_indices = np.array([column.feature_index for column in columns])
         self._is_numeric = np.array([isinstance(column, NumericColumn) for column in columns])
+        self._max_values = np.array(
+            [len(column.feature.states) - 1 if column.feature.rare_categories else np.inf for column in columns]
+        )
         self._missing_values = np.array(
             [
                 column.missing_value if isinstance(column, NumericColumn) else len(column.feature.states)
@@ -71,6 +74,10 @@ class ColumnEncoder:
     def encode(self, values: np.ndarray) -> np.ndarray:
         """The codes (rows, columns) of `values` (rows, features)."""
         codes = np.empty((len(values), len(self._tables)), self.code_type)
+        if (is_capped := np.isfinite(self._max_values)).any():  # rare categories share the last state
+            values = values.copy()
+            indices = self._feature_indices[is_capped]
+            values[:, indices] = np.minimum(values[:, indices], self._max_values[is_capped])
         look_up_codes(values, self._feature_indices, self._is_numeric, self._tables, self._missing_values, codes)
         return codes
 
@@ -94,7 +101,7 @@ def _create_categorical_column(
 ) -> CategoricalColumn:
     codes = np.arange(max(feature.state_count, 1))
     if is_pooled := len(codes) > max_bins:
-        states = np.where(np.isnan(sample), len(feature.states), sample).astype(np.intp)
+        states = feature.to_states(sample).astype(np.intp)
         counts = np.bincount(states, minlength=len(codes))
         most_frequent = np.sort(np.argsort(-counts, kind="stable")[: max_bins - 1])
         codes = np.full(len(codes), max_bins - 1)

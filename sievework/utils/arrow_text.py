@@ -53,9 +53,9 @@ def to_field_strings(values: pa.Array | pa.ChunkedArray) -> pa.StringArray:
     if pa.types.is_floating(data_type):
         return pc.if_else(pc.is_nan(values), None, values).cast(pa.string())
     if pa.types.is_timestamp(data_type):
-        # In UTC, without a zero fraction or a time of midnight, as a date column is written.
-        strings = values.cast(pa.timestamp(data_type.unit)).cast(pa.string())
-        return pc.replace_substring_regex(strings, r"( 00:00:00)?(\.0+)?$", "", max_replacements=1)
+        # The wall-clock time and any offset, without a zero fraction or a time of midnight, as a date is written.
+        strings = values.cast(pa.string())
+        return pc.replace_substring_regex(strings, r"(?: 00:00:00(?:\.0+)?$|\.0+($|[Z+-]))", r"\1", max_replacements=1)
     if is_number_type(data_type) or pa.types.is_temporal(data_type):
         return values.cast(pa.string())
     try:

@@ -79,7 +79,8 @@ def test_dtypes_do_not_change_the_dataset(seed):
     ):
         converted[name] = list(dtypes.values())[(seed + 4 * offset) % len(dtypes)](frame[name])
     expected = prepare(frame, "y")
-    assert [feature.kind for feature in expected.schema.features] == ["number", "number", "category", "number"]
+    kinds = [feature.kind for feature in expected.schema.features]
+    assert kinds == ["number", "number", "category", "number", "category"]  # the last is weekday(born)
     assert_same_dataset(prepare(frame.assign(**converted), "y"), expected)
 
 

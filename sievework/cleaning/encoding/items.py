@@ -19,6 +19,13 @@ def build_transaction_schema(schema: Schema) -> pa.Schema:
     return pa.schema([*TRANSACTION_SCHEMA, *schema.design.arrow_fields])
 
 
+def group_related_items(schema: Schema) -> tuple[tuple[int, ...], ...]:
+    """For each date that has calendar features, the ids of its items and of theirs."""
+    sources = dict.fromkeys(feature.source for feature in schema.features if feature.source is not None)
+    columns = [feature.source or feature.name for feature in schema.features for _ in feature.states] if sources else []
+    return tuple(tuple(item for item, column in enumerate(columns) if column == source) for source in sources)
+
+
 def encode_transactions(dataset: Dataset, is_excluded: np.ndarray | None = None) -> Rows:
     """Transactions without the items in the mask `is_excluded`. Excluded items keep their ids."""
     schema = dataset.schema

@@ -168,11 +168,10 @@ def encode_column(column: ColumnDecision, values: pa.Array) -> np.ndarray:
         codes = np.append(encode_column(column, values.dictionary), np.nan)
         return codes.take(values.indices.fill_null(-1).to_numpy())
     assert column.feature
-    states = column.feature.states
-    # A category that is not in `states` is rare, and belongs to the last state, OTHER.
-    indices = pc.index_in(values, to_string_array(states))
+    # A value that has no code is rare, and belongs to the last state, OTHER.
+    indices = pc.index_in(values, to_string_array(column.feature.categories))
     if indices.null_count > values.null_count:
-        indices = pc.if_else(values.is_valid(), indices.fill_null(len(states) - 1), None)
+        indices = pc.if_else(values.is_valid(), indices.fill_null(len(column.feature.states) - 1), None)
     return indices.to_numpy(zero_copy_only=False)
 
 

@@ -51,11 +51,12 @@ class ColumnDecision(Model):
 class CleaningPlan(Model):
     label: LabelEncoding | None
     columns: tuple[ColumnDecision, ...]  # empty for baskets
+    calendar_columns: tuple[ColumnDecision, ...] = ()  # features that are derived from `columns`
     sampling: SamplingPlan = SamplingPlan()
 
     @property
     def feature_columns(self) -> list[ColumnDecision]:
-        return [column for column in self.columns if column.feature]
+        return [column for column in (*self.columns, *self.calendar_columns) if column.feature]
 
     @property
     def published_columns(self) -> list[ColumnDecision]:
@@ -63,6 +64,7 @@ class CleaningPlan(Model):
         key_names = self.sampling.key_columns
         names = (*key_names, self.sampling.time_column)
         columns = [column for column in self.columns if column.feature or column.name in names]
+        columns += self.calendar_columns
         return [column.to_key_column() if column.name in key_names else column for column in columns]
 
 
@@ -88,12 +90,12 @@ def build_table_schema(plan: CleaningPlan, row_count: int) -> Schema:
             f"No column is left to analyse ({reasons or 'there is only the label'}). "
             "To keep one, set cleaning.columns.NAME.keep=true."
         )
-    return build_schema(row_count, [column.feature for column in plan.columns if column.feature], plan.label)
+    return build_schema(row_count, [column.feature for column in plan.feature_columns if column.feature], plan.label)
 
 
 def build_decision_table(plan: CleaningPlan, unlabeled_row_count: int) -> pa.Table:
     """A row for each column, the label last."""
-    rows = [_build_decision_row(column) for column in plan.columns]
+    rows = [_build_decision_row(column) for column in (*plan.columns, *plan.calendar_columns)]
     if label := plan.label:
         label_row = {
             "column": label.name,

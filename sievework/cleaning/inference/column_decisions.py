@@ -42,7 +42,7 @@ from sievework.utils.formatting import format_count, quote_examples
 from sievework.utils.unique_names import deduplicate_names
 from sievework.utils.value_syntax import MISSING_MARKERS
 
-SPELLINGS_PER_CATEGORY = 5  # distinct strings counted for each of `max_categories`
+MAX_CODED_CATEGORIES = 20_000  # with more distinct strings, those that are rarest in the sample share one code
 MAX_EXACT_INTEGER = 2**53
 DROP_NOTES = {
     "empty": "No row has a value.",
@@ -66,7 +66,7 @@ def decide_columns(
         for index, inferred in enumerate(infer_parsers(layout, values, settings))
     ]
     accumulators = {
-        decision.index: _create_accumulator(decision.parser, values[decision.index], settings)
+        decision.index: _create_accumulator(decision.parser, values[decision.index])
         for decision in decisions
         if not decision.drop_reason
     }
@@ -138,13 +138,13 @@ def _decide_from_sample(
     return ColumnDecision(name=name, index=index, parser=parser, notes=notes, warnings=warnings)
 
 
-def _create_accumulator(parser: ColumnParser, sample: ColumnValues, settings: CleaningSettings) -> ColumnStatistics:
+def _create_accumulator(parser: ColumnParser, sample: ColumnValues) -> ColumnStatistics:
     if parser.type != "category":
         return NumberStatistics(parser)
     assert isinstance(sample, StringColumn)
-    limit = SPELLINGS_PER_CATEGORY * settings.max_categories
     counts = dict(zip(sample.values.to_pylist(), sample.counts.tolist(), strict=True))
-    return CategoryStatistics(parser, ValueCounts(limit, frozenset(select_most_frequent(counts, limit))))
+    tracked = frozenset(select_most_frequent(counts, MAX_CODED_CATEGORIES))
+    return CategoryStatistics(parser, ValueCounts(MAX_CODED_CATEGORIES, tracked))
 
 
 def _decide_number(
@@ -181,10 +181,14 @@ def _decide_category(
     categories = {value: category_by_code[variants.get(value, value)] for value in sorted(raw_counts)}
     counts = merge_variant_counts(raw_counts, categories)
     min_count, missing_count = 1 if settings.get_overrides(name).keep else 2, row_count - value_counts.total
-    feature = build_category_feature(name, counts, missing_count, settings.max_categories, overflow_count, min_count)
+    feature = build_category_feature(
+        name, counts, missing_count, settings.max_categories, overflow_count, min_count, column.category_order
+    )
     notes = (*decision.notes, *describe_variants(variants))
     if overflow_count or len(feature.states) < len(counts):
-        notes += (f"All but the {len(feature.states) - 1} most frequent values are grouped as {OTHER}.",)
+        notes += (
+            f"All but the {len(feature.states) - 1} most frequent values are grouped as {OTHER}, except in findings.",
+        )
     replacements = {value: category for value, category in categories.items() if value != category}
     return _finalize_decision(decision, feature, settings, replacements=replacements, notes=notes)
 

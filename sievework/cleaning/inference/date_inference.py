@@ -60,6 +60,7 @@ def infer_date_parser(column: ColumnSample, table_order: DateOrder | None) -> In
         date_order=order,
         date_format=date_format,
         first_year=first_year,
+        time_zone=column.source.time_zone,
     )
     return InferredParser(parser, tuple(notes), tuple(warnings))
 

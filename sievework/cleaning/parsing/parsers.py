@@ -8,6 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from sievework.base_model import Model
+from sievework.cleaning.parsing.calendar import CATEGORY_NAMES, CalendarPart, extract_calendar_part, parse_wall_clock
 from sievework.cleaning.parsing.dates import POSIX_FIRST_YEAR, SECONDS_PER_DAY, DateOrder, parse_dates
 from sievework.cleaning.parsing.durations import ShortClock, parse_durations
 from sievework.cleaning.parsing.numbers import parse_float_literals, parse_numbers
@@ -33,6 +34,8 @@ class ColumnParser(Model):
     unit_factors: dict[str, float] = {"": 1}  # by unit as written, "" for none; any other unit is unparsable
     seconds_per_unit: int | None = None  # if the numbers are written as times of day or durations
     short_clock: ShortClock = "h:mm"
+    time_zone: str | None = None  # of a typed source's timestamps
+    calendar_part: CalendarPart | None = None  # the values are dates, and the result is this part of them
     try_fast_path: bool = False  # affects speed only
 
     @property
@@ -42,7 +45,12 @@ class ColumnParser(Model):
 
     def parse_categories(self, values: pa.Array) -> pa.Array:
         """The strings, with null for the missing markers. They are a dictionary unless `values` are plain strings."""
-        return map_strings(values, self._mask_missing_markers)
+        return map_strings(values, self._name_calendar_parts if self.calendar_part else self._mask_missing_markers)
+
+    def _name_calendar_parts(self, strings: pa.Array) -> pa.Array:
+        assert self.calendar_part
+        indices = pa.array(self._parse_distinct(strings).numbers, from_pandas=True).cast(pa.int32())
+        return to_string_array(CATEGORY_NAMES[self.calendar_part]).take(indices)
 
     def _mask_missing_markers(self, strings: pa.Array) -> pa.Array:
         distinct = strings.unique()
@@ -55,7 +63,7 @@ class ColumnParser(Model):
         unparsable = NO_STRINGS
         if numbers is None:
             numbers, unparsable = self._parse_distinct(values)
-        if self.type == "number" and (sentinels := parse_sentinels(self.missing_markers)):
+        if self.type == "number" and not self.calendar_part and (sentinels := parse_sentinels(self.missing_markers)):
             numbers = np.where(np.isin(numbers, sentinels), np.nan, numbers)
         return ParsedColumn(numbers + 0.0, unparsable)  # adding zero turns -0 into 0
 
@@ -64,16 +72,21 @@ class ColumnParser(Model):
         indices = encoded.indices.fill_null(len(encoded.dictionary)).to_numpy()
         is_marker = is_missing_marker(encoded.dictionary, self.missing_markers)
         distinct = pc.if_else(is_marker, None, encoded.dictionary)
-        if self.seconds_per_unit:
+        if self.calendar_part:
+            wall_clock = parse_wall_clock(distinct, self._parse_instants, self.time_zone)
+            numbers = extract_calendar_part(wall_clock, self.calendar_part)
+        elif self.seconds_per_unit:
             numbers = parse_durations(distinct, self.short_clock) / self.seconds_per_unit
         elif self.type == "number":
             numbers = parse_numbers(distinct, self.decimal, self.unit_factors)
         else:
-            seconds = parse_dates(distinct, self.date_order, self.first_year, self.date_format)
-            numbers = seconds // (SECONDS_PER_DAY if self.type == "date" else 1)
+            numbers = self._parse_instants(distinct) // (SECONDS_PER_DAY if self.type == "date" else 1)
         is_unparsable = np.append(np.isnan(numbers) & ~is_marker, False)
         unparsable = encoded.dictionary.take(indices[is_unparsable[indices]])
         return ParsedColumn(np.append(numbers, np.nan)[indices], unparsable)
+
+    def _parse_instants(self, strings: pa.Array) -> np.ndarray:
+        return parse_dates(strings, self.date_order, self.first_year, self.date_format)
 
 
 class InferredParser(NamedTuple):

@@ -42,6 +42,7 @@ class MatchedColumn(Model):
     is_binary: bool = False  # whether the numbers were 0 and 1, so that False and True mean those
     float32_thresholds: tuple[float, ...] = ()  # a value that equals one's float32 rounding is read as that threshold
     is_widened: bool = False  # whether the analyzed numbers had been cast from float32, and held such a rounded value
+    source: str | None = None  # the date column that a calendar feature reads
 
     def parse(self, strings: pa.Array, is_typed: bool = False) -> tuple[pa.Array, ValueCounts]:
         """The values as `match_conditions` takes them. If `is_typed`, the strings were numbers or booleans."""

@@ -129,7 +129,9 @@ def _name_columns(matcher: FindingMatcher, reader: Reader) -> list[str]:
         matcher.resolve_columns(names := [column.name for column in columns])
         return names
     first_row = set(map(fold_spelling, description.sample[0])) if description.sample else set()
-    is_header = bool(matcher.columns) and all(fold_spelling(column.name) in first_row for column in matcher.columns)
+    is_header = bool(matcher.columns) and all(
+        fold_spelling(column.source or column.name) in first_row for column in matcher.columns
+    )
     if is_header or len(columns) != len(matcher.source_columns):
         raise InputError(
             f"{description.file.name} has {len(description.columns)} columns and no header, and the analyzed data had "

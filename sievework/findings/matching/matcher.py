@@ -82,14 +82,15 @@ class FindingMatcher(Model):
 
     def resolve_columns(self, names: Sequence[str]) -> dict[str, int]:
         """The index in `names` of each column that a finding uses."""
-        return resolve_names([column.name for column in self.columns], names)
+        return resolve_names([column.source or column.name for column in self.columns], names)
 
     def match_table(self, fields: Mapping[str, pa.Array], typed_names: Collection[str] = ()) -> Matches:
         """`fields` are raw strings. The columns in `typed_names` were numbers or booleans."""
         typed = {}
         counts = {}
         for column in self.columns:
-            typed[column.name], counts[column.name] = column.parse(fields[column.name], column.name in typed_names)
+            strings = fields[column.source or column.name]
+            typed[column.name], counts[column.name] = column.parse(strings, column.name in typed_names)
         return Matches(self._match_typed(pa.table(typed)), counts)
 
     def match_baskets(self, baskets: pa.ListArray, is_typed: bool = False) -> Matches:
@@ -131,7 +132,7 @@ def _build_table_columns(
 ) -> list[MatchedColumn]:
     is_rounded_present = find_float32_thresholds(conditions, clean_dataset.dataset)
     columns = []
-    for column in clean_dataset.plan.columns:
+    for column in clean_dataset.plan.feature_columns:
         if not (column.feature and any(condition.column == column.name for condition in conditions)):
             continue
         thresholds = {
@@ -150,6 +151,7 @@ def _build_table_columns(
                 is_binary=not is_category and set(states) <= {"0", "1"},
                 float32_thresholds=tuple(value for value, is_present in thresholds.items() if not is_present),
                 is_widened=any(thresholds.values()),
+                source=column.feature.source,
             )
         )
     return columns

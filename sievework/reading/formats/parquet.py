@@ -39,6 +39,8 @@ def describe_file(file: InputFile) -> FileDescription:
         fields.sort(key=lambda field: field.name not in index_names)
         if not parquet.metadata.num_rows or not fields:
             raise InputError(f"{file.name} is empty: it has no data rows.")
+        ordered = [field.name for field in fields if pa.types.is_dictionary(field.type) and field.type.ordered]
+        dictionaries = {name: next(parquet.iter_batches(1, columns=[name]))[name].dictionary for name in ordered}
     validate_column_count(len(fields), file.name)
     nested = [field for field in fields if pa.types.is_nested(field.type)]
     if len(nested) > 1 or any(not is_list_type(field.type) for field in nested):
@@ -46,7 +48,7 @@ def describe_file(file: InputFile) -> FileDescription:
     if len({field.name for field in fields}) < len(fields):
         raise InputError(f"{file.name} has duplicate column names, which Parquet readers cannot distinguish.")
     columns = tuple(
-        describe_field(field, is_category=pa.types.is_dictionary(field.type))
+        describe_field(field, is_category=pa.types.is_dictionary(field.type), dictionary=dictionaries.get(field.name))
         for field in fields
         if not pa.types.is_nested(field.type)
     )
