@@ -25,6 +25,7 @@ class DesignColumns(NamedTuple):
     max_value: np.ndarray  # a category's last state, which its rare codes share; infinity for a number
     fill: np.ndarray  # the imputed value: the feature's median or mode
     unit: np.ndarray  # multiplies `value - fill`, so that its square neither overflows nor underflows
+    bound: np.ndarray  # of `offset * unit`: a larger magnitude is compressed to below twice the bound
     centre: np.ndarray
     scale: np.ndarray  # a cell is (offset * unit - centre) * scale
 
@@ -53,9 +54,8 @@ def select_design_columns(dataset: Dataset, max_columns: int | None) -> tuple[De
     descriptions = [column for index, feature in enumerate(features) for column in _describe_columns(index, feature)]
     feature, state, fill, unit = map(np.array, zip(*descriptions, strict=True))
     max_values = np.array([len(source.states) - 1 if source.kind == "category" else np.inf for source in features])
-    columns = DesignColumns(
-        feature, state, max_values[feature].astype(np.float64), fill, unit, np.zeros(len(unit)), np.ones(len(unit))
-    )
+    ones = np.ones(len(unit))
+    columns = DesignColumns(feature, state, max_values[feature] * ones, fill, unit, MAX_OFFSET * ones, 0 * ones, ones)
     if columns.column_count <= max_columns:
         return columns, []
     # Prefer one column for each feature (the mode of a category), so that the fewest features are dropped.
@@ -109,14 +109,16 @@ def _count_nonzero_cells(batches: Batches, columns: DesignColumns, feature_count
 
 @njit
 def _to_points(values: np.ndarray, columns: DesignColumns) -> np.ndarray:
-    feature, state, max_value, fill, unit, centre, scale = columns
+    feature, state, max_value, fill, unit, bound, centre, scale = columns
     points = np.empty((len(values), len(feature)))
     for row in range(len(values)):
         for column in range(len(feature)):
             value = values[row, feature[column]]
             value = max_value[column] if value > max_value[column] else value
             offset = _offset_from_fill(value, state[column], fill[column]) * unit[column]
-            points[row, column] = (min(max(offset, -MAX_OFFSET), MAX_OFFSET) - centre[column]) * scale[column]
+            if abs(offset) > bound[column]:
+                offset = np.sign(offset) * bound[column] * (2 - 1 / (1 + np.log(abs(offset) / bound[column])))
+            points[row, column] = (offset - centre[column]) * scale[column]
     return points
 
 

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from sievework.complexity.design_matrix import (
+    MAX_OFFSET,
     DesignColumns,
     get_evenly_spaced_indices,
     iterate_point_chunks,
@@ -24,10 +25,11 @@ from sievework.complexity.measures.sample import (
     hash_points,
     select_candidates,
 )
-from sievework.dataset import Dataset
+from sievework.dataset import Dataset, Schema
 from sievework.errors import NotApplicable
 from sievework.execution.executor import Batches, Broadcast, broadcast_value, get_spark, get_worker_count
 from sievework.settings.complexity import ComplexitySettings
+from sievework.utils.formatting import format_list
 
 ROWS_PER_RANGE = 1_000_000
 KEYS_PER_BATCH = 1_000_000  # each batch adds one row to the shuffle for each range
@@ -54,6 +56,7 @@ def run_passes(
     columns, notes = select_design_columns(dataset, settings.max_columns)
     moments = compute_moments(dataset, columns)
     columns, pilot, feature_count = moments.columns, moments.pilot, len(schema.features)
+    notes += _describe_outliers(columns, schema)
     groups, subspace_notes = _select_subspaces(columns, settings.local_budget // schema.row_count)
     metrics = {
         "euclidean": create_euclidean_metric(groups),
@@ -75,6 +78,12 @@ def run_passes(
 
     samples = fetch_samples(dataset.rows, candidates, quotas, columns, feature_count)
     return PassResults(moments, metrics, run_counts, sorted_row_counts, samples, notes + subspace_notes)
+
+
+def _describe_outliers(columns: DesignColumns, schema: Schema) -> list[str]:
+    names = [schema.features[index].name for index in columns.feature[columns.bound < MAX_OFFSET]]
+    note = f"Distances treat the extreme outliers of {format_list(names)} as if they were just beyond the other values."
+    return [note] if names else []
 
 
 def _select_subspaces(columns: DesignColumns, max_subspaces: int) -> tuple[list[np.ndarray], list[str]]:
