@@ -104,8 +104,12 @@ class SamplingDesign(Model):
     def arrow_fields(self) -> list[pa.Field]:
         return [pa.field(name, pa.int64()) for name in self.cluster_fields]
 
+    def is_serial(self, cluster_field: str) -> bool:
+        """Whether the field's clusters are time blocks, so that adjacent ones may be correlated."""
+        return cluster_field == self.time_field
+
     def count_clusters(self, cluster_field: str) -> int:
-        return self.time_block_count if cluster_field == self.time_field else self.unit_count
+        return self.time_block_count if self.is_serial(cluster_field) else self.unit_count
 
     def describe_units(self) -> str:
         """For example "60 groups", or "60 groups and 24 time blocks" if they are crossed."""

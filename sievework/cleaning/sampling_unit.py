@@ -14,8 +14,8 @@ from sievework.dependence import clusters
 from sievework.dependence.copies import detect_copies
 from sievework.dependence.series import SampleSeries
 from sievework.dependence.subject_keys import MIN_SUBJECTS, find_subject_key, get_min_key_count, is_identifier
-from sievework.dependence.time_blocks import MIN_BLOCKS, MIN_DISTINCT_TIMES, is_time_column, plan_time_blocks
-from sievework.dependence.units import SamplingPlan, assign_key_units, select_representatives
+from sievework.dependence.time_blocks import MIN_DISTINCT_TIMES, is_time_column, plan_time_blocks
+from sievework.dependence.units import SamplingPlan, assign_key_units
 from sievework.errors import InputError
 from sievework.execution.executor import Rows
 from sievework.reading.schema import SourceLayout
@@ -58,26 +58,14 @@ def decide_sampling_unit(
     """`plan` with its subject key and time blocks. `raw_columns` and `series` are the sample's labelled rows."""
     plan = _decide_subject_key(plan, raw_columns, series, settings, dependence.group_column)
     sampling = plan.sampling
-    row = series.sample.row
-    indices = np.arange(len(row))
+    subjects = None
     if key_columns := [column for column in plan.published_columns if column.name in sampling.key_columns]:
         keys = [parse_column(column, raw_columns[column.index]) for column in key_columns]
-        indices = select_representatives(assign_key_units(keys, series.sample.values), row)
-
+        subjects = assign_key_units(keys, series.sample.values)
     for name, times in _iterate_time_candidates(plan, raw_columns, dependence.time_column):
-        blocks = None if name in sampling.key_columns else plan_time_blocks(name, times, series, indices)
-        if blocks and (sampling.time_column is None or len(blocks.edges) < len(sampling.block_edges)):
-            warning = (
-                f"The label is autocorrelated over so much of {name!r} that even {MIN_BLOCKS} time blocks are "
-                "dependent. No error rate holds, and cross-validated scores are optimistic. Analyze a longer period, "
-                "or set dependence.time_column=none if the rows are independent."
-            )
-            sampling = SamplingPlan(
-                key_columns=sampling.key_columns,
-                time_column=name,
-                block_edges=blocks.edges,
-                warning=warning if blocks.is_too_short else None,
-            )
+        edges = () if name in sampling.key_columns else plan_time_blocks(name, times, series, subjects)
+        if edges and (sampling.time_column is None or len(edges) < len(sampling.block_edges)):
+            sampling = SamplingPlan(key_columns=sampling.key_columns, time_column=name, block_edges=edges)
     return plan.model_copy(update={"sampling": sampling})
 
 

@@ -1,31 +1,46 @@
-"""Cuts autocorrelated rows into blocks of time, so long that one random row of each is nearly independent."""
+"""Detects autocorrelation in time, and cuts the rows into blocks that hold most of it.
 
-import math
+Only sums over equal times are read, so the order of the rows does not matter.
+"""
+
 import re
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 
 from sievework.dependence.series import SampleSeries
 from sievework.utils.column_names import normalize_name
-from sievework.utils.hashing import hash_integers
 
 TIME_NAME = re.compile(r"(.* )?(timestamp|datetime|date|epoch|ts|(unix|event) time|time ?(step|index))|t")
 BIRTH_NAME = re.compile(r".*(birth|born|\bdob\b).*")
 CALENDAR_NAME = re.compile(r".*\b(year|yr|quarter|season|month|mnth|week|weekday|day|hour|hr|date|time)\b.*")
-
 MIN_DISTINCT_TIMES = 20  # with fewer, a date is a category of batches
 MIN_ROWS = 40
-MIN_BLOCKS = 8
-MIN_Z_SCORE = 4
-MAX_VARIANCE_INFLATION = 0.2  # of a test statistic on one row of each block, above that of independent rows
+MIN_BLOCKS = 24  # fewer leave a test too few degrees of freedom; it models the correlation between blocks instead
+MAX_SLOTS = 64 * MIN_BLOCKS
+MIN_Z_SCORE = 3.5  # of the autocorrelation around a straight line
+MIN_RESIDUAL_Z_SCORE = 2  # around a cubic and a step: if nothing is left, the series is an effect of time
 TREND_DEGREE = 3
-BLOCK_GROWTH = 1.1
+# Longer blocks may raise a sum's variance by this factor. Two features are correlated by the product of their own.
+MAX_LABEL_VARIANCE_RATIO = 1.4
+MAX_FEATURE_VARIANCE_RATIO = 2.5
+_ROUNDING_STEPS = (86_400, 3_600, 60, 1)  # a timestamp's day, hour, minute and second
 
 
-class TimeBlocks(NamedTuple):
-    edges: tuple[float, ...]
-    is_too_short: bool  # the series has fewer than MIN_BLOCKS independent stretches
+class TimeSlots(NamedTuple):
+    """Observations grouped by time: one slot for each distinct time, or for each of MAX_SLOTS quantiles."""
+
+    indices: np.ndarray  # by observation
+    sizes: np.ndarray
+    trend_basis: np.ndarray  # orthonormal polynomials, for sums that are divided by the square roots of `sizes`
+
+    @classmethod
+    def from_times(cls, times: np.ndarray) -> TimeSlots:
+        indices = _cut_at_quantiles(np.sort(times), MAX_SLOTS).searchsorted(times, side="right")
+        sizes = np.bincount(indices)
+        polynomials = np.polynomial.legendre.legvander(2 * sizes.cumsum() / len(times) - 1, TREND_DEGREE)
+        return cls(indices, sizes, np.linalg.qr(polynomials * np.sqrt(sizes)[:, None]).Q)
 
 
 def is_time_column(name: str, is_date: bool) -> bool:
@@ -34,74 +49,108 @@ def is_time_column(name: str, is_date: bool) -> bool:
     return not BIRTH_NAME.fullmatch(words) if is_date else TIME_NAME.fullmatch(words) is not None
 
 
-def plan_time_blocks(name: str, times: np.ndarray, series: SampleSeries, indices: np.ndarray) -> TimeBlocks | None:
-    """Blocks for the sample's rows at `indices`, or None if those are not autocorrelated in the order of `times`."""
-    indices = indices[~np.isnan(times[indices])]
-    if len(indices) < MIN_ROWS:
-        return None
-    # Ties are shuffled, because a file may be sorted by class within each day.
-    order = indices[np.lexsort((hash_integers(series.sample.row[indices], 0), times[indices]))]
-    trend_basis = np.linalg.qr(np.polynomial.legendre.legvander(np.linspace(-1, 1, len(order)), TREND_DEGREE)).Q
-    # The label may meet a feature that never decorrelates, such as the date. Two features meet each other.
-    label_length = max((_find_block_length(y[order], trend_basis, 1) for y in series.label_series), default=1)
-    feature_lengths = sorted(
-        _find_block_length(values[order], trend_basis, 2)
+def plan_time_blocks(
+    name: str, times: np.ndarray, series: SampleSeries, subjects: np.ndarray | None
+) -> tuple[float, ...]:
+    """The times at which blocks start, or none if the sample's rows are not autocorrelated in the order of `times`."""
+    has_time = ~np.isnan(times)
+    features = [
+        values
         for feature_name, values in series.feature_series.items()
         if feature_name != name and not CALENDAR_NAME.fullmatch(normalize_name(feature_name))
-    )
-    majority_length = feature_lengths[(len(feature_lengths) - 1) // 2] if len(feature_lengths) > 1 else 1
-    if (length := max(label_length, majority_length)) == 1:
-        return None
-    block_count = max(len(order) // length, MIN_BLOCKS)
-    edges = np.unique(times[order[np.arange(block_count) * len(order) // block_count]])[1:]
-    return TimeBlocks(tuple(edges.tolist()), label_length > len(order) / MIN_BLOCKS) if len(edges) else None
+    ]
+    label_count = len(series.label_series)
+    columns = [values[has_time] for values in (*series.label_series, *features)]
+    block_count = np.inf
+    for part_times, part_columns in _separate_subjects(times[has_time], columns, subjects, has_time):
+        if len(part_times) >= MIN_ROWS and np.ptp(part_times):
+            slots = TimeSlots.from_times(part_times)
+            counts = [_count_blocks(values, slots, MAX_LABEL_VARIANCE_RATIO) for values in part_columns[:label_count]]
+            feature_counts = [
+                _count_blocks(values, slots, MAX_FEATURE_VARIANCE_RATIO) for values in part_columns[label_count:]
+            ]
+            majority_counts = [sorted(feature_counts)[len(features) // 2]] if len(features) > 1 else []
+            block_count = min([block_count, *counts, *majority_counts])
+    if np.isinf(block_count):
+        return ()
+    ordered_times = np.sort(times[has_time])
+    return tuple(_round_edges(_cut_at_quantiles(ordered_times, int(block_count)), ordered_times).tolist())
 
 
-def _find_block_length(values: np.ndarray, trend_basis: np.ndarray, exponent: int) -> int:
-    """The fewest rows per block for which 2 Σ r(k)^exponent is at most MAX_VARIANCE_INFLATION.
+def _separate_subjects(
+    times: np.ndarray, columns: list[np.ndarray], subjects: np.ndarray | None, has_time: np.ndarray
+) -> Iterator[tuple[np.ndarray, list[np.ndarray]]]:
+    """Subjects' means, and the rows' deviations from them: a subject's own level is no autocorrelation."""
+    if subjects is None:
+        yield times, columns
+        return
+    indices = np.unique(subjects[has_time], return_inverse=True)[1]
+    sizes = np.bincount(indices)
+    first_times = np.full(len(sizes), np.inf)
+    np.minimum.at(first_times, indices, times)
+    means = [np.bincount(indices, values) / sizes for values in columns]
+    yield first_times, means
+    yield times, [(values - mean[indices]).round(9) for values, mean in zip(columns, means, strict=True)]
 
-    r(k) is the correlation of random rows from blocks k apart, and the sum is Bartlett's variance inflation. A smooth
-    trend alone is an effect of time, and gives 1.
+
+def _count_blocks(values: np.ndarray, slots: TimeSlots, max_variance_ratio: float) -> float:
+    """The most blocks that leave little correlation between them; infinite if `values` are not autocorrelated."""
+    scales = np.sqrt(slots.sizes)
+    sums = np.bincount(slots.indices, values) / scales
+    deviations = values - (sums / scales)[slots.indices]
+    within_squares = np.bincount(slots.indices, deviations * deviations)
+    line = slots.trend_basis[:, :2]
+    residuals = sums - line @ (sums @ line)
+    if _measure_autocorrelation(residuals, within_squares, slots.sizes) <= MIN_Z_SCORE:
+        return np.inf
+    flexible_trend = np.linalg.qr(np.column_stack([slots.trend_basis, _find_step(sums, slots.sizes) * scales])).Q
+    remainders = sums - flexible_trend @ (sums @ flexible_trend)
+    if _measure_autocorrelation(remainders, within_squares, slots.sizes) <= MIN_RESIDUAL_Z_SCORE:
+        return np.inf
+    positions = (slots.sizes.cumsum() - slots.sizes) / len(values)
+    block_count, largest_variance = MIN_BLOCKS, 0.0
+    while block_count < len(sums):
+        coarse, fine = (
+            np.square(np.bincount((positions * count).astype(np.intp), residuals * scales)).sum()
+            for count in (block_count, 2 * block_count)
+        )
+        largest_variance = max(largest_variance, coarse)
+        if largest_variance > max_variance_ratio * fine:
+            break
+        block_count *= 2
+    return block_count
+
+
+def _measure_autocorrelation(sums: np.ndarray, within_squares: np.ndarray, sizes: np.ndarray) -> float:
+    """The largest z score of the products within a slot, and with the previous 1, 2, 4, … slots.
+
+    Each score is normalized by its own terms, so that a rare class or a heavy tail does not inflate it.
     """
-    if not _is_autocorrelated(_compute_autocorrelation(values, trend_basis)):
-        return 1
-    # A flexible trend would absorb part of a slow process, so the length is estimated around a straight line.
-    autocorrelation = _truncate_noise(_compute_autocorrelation(values, trend_basis[:, :2]))
-    # Each of the line's two coefficients removes about (1 + 2 Σ autocorrelation) / rows of the variance.
-    bias = min(2 * (2 * autocorrelation.sum() - 1) / len(values), 1)
-    autocorrelation, length = bias + (1 - bias) * autocorrelation, 1
-    while 2 * np.sum(_correlate_blocks(autocorrelation, length) ** exponent) > MAX_VARIANCE_INFLATION:
-        length = math.ceil(length * BLOCK_GROWTH)
-    return length
+    totals = np.concatenate([[0], sums.cumsum()])
+    positions = np.arange(len(sums))
+    products = [sums * sums * (sizes > 1) - within_squares / np.maximum(sizes - 1, 1)]
+    for lag_count in 2 ** np.arange(max(len(sums) // 8, 1).bit_length()):
+        products.append(sums * (totals[:-1] - totals[np.maximum(positions - lag_count, 0)]))
+    return max(float(terms.sum() / max(np.linalg.norm(terms), 1e-9)) for terms in products)
 
 
-def _compute_autocorrelation(values: np.ndarray, trend_basis: np.ndarray) -> np.ndarray:
-    """Of the residuals from the trend, at the lags 0 to len(values) - 1, relative to the variance of `values`."""
-    residuals = values - trend_basis @ (values @ trend_basis)
-    spectrum = np.fft.rfft(residuals, 1 << (2 * len(values)).bit_length())
-    return np.fft.irfft(spectrum.real**2 + spectrum.imag**2)[: len(values)] / (len(values) * values.var() or 1)
+def _find_step(sums: np.ndarray, sizes: np.ndarray) -> np.ndarray:
+    """The indicator of the slots after the best single change of the mean."""
+    shares = sizes.cumsum()[:-1] / sizes.sum()
+    totals = (sums * np.sqrt(sizes)).cumsum()
+    gains = np.square(totals[:-1] - shares * totals[-1]) / (shares * (1 - shares))
+    return np.arange(len(sums)) > gains.round(9).argmax()
 
 
-def _is_autocorrelated(autocorrelation: np.ndarray) -> bool:
-    """Tests the sum over the first 1, 2, 4, … lags, which also finds weak correlation of long range."""
-    row_count = len(autocorrelation)
-    lag_counts = 2 ** np.arange((row_count // 16).bit_length())
-    z_scores = np.cumsum(autocorrelation[1:])[lag_counts - 1] * np.sqrt(row_count / lag_counts)
-    return bool((z_scores > MIN_Z_SCORE).any())
+def _cut_at_quantiles(ordered_times: np.ndarray, part_count: int) -> np.ndarray:
+    """The first time of each part but the first. Equal times stay together."""
+    return np.unique(ordered_times[np.arange(part_count) * len(ordered_times) // part_count])[1:]
 
 
-def _truncate_noise(autocorrelation: np.ndarray) -> np.ndarray:
-    """Cut at the first lag k at which the sum over the lags k to 2k is not positive."""
-    sums = np.cumsum(autocorrelation)
-    lags = np.arange(2, len(sums) // 2)
-    return autocorrelation[: lags[np.append(sums[2 * lags[:-1]] <= sums[lags[:-1] - 1], True).argmax()]]
-
-
-def _correlate_blocks(autocorrelation: np.ndarray, length: int) -> np.ndarray:
-    """The mean correlation between the rows of two blocks that are 1, 2, … blocks apart."""
-    distances, offsets = np.divmod(np.arange(len(autocorrelation)), length)
-    weights = offsets / length
-    size = distances[-1] + 2
-    sums = np.bincount(distances, autocorrelation * (1 - weights), size)
-    sums += np.bincount(distances + 1, autocorrelation * weights, size)
-    return np.maximum(sums[1:], 0) / length
+def _round_edges(edges: np.ndarray, ordered_times: np.ndarray) -> np.ndarray:
+    """Whole days and hours keep a daily cycle out of the blocks' means. No block becomes empty."""
+    width = np.median(np.diff(edges, prepend=ordered_times[0])) if len(edges) else 0
+    if step := next((step for step in _ROUNDING_STEPS if 2 * step <= width), None):
+        edges = np.round(edges / step) * step
+    ranks, indices = np.unique(ordered_times.searchsorted(edges), return_index=True)
+    return edges[indices[(ranks > 0) & (ranks < len(ordered_times))]]

@@ -9,7 +9,6 @@ import pytest
 
 from sievework.cleaning.clean import clean_rows
 from sievework.cleaning.steps import build_transactions
-from sievework.dependence.time_blocks import _correlate_blocks
 from sievework.errors import InputError
 from sievework.execution.executor import Executor, collect_table
 from sievework.settings.cleaning import CleaningSettings
@@ -124,35 +123,19 @@ def test_natural_repeats_are_independent(rng, is_one_hot):
 
 
 @pytest.mark.parametrize("rows_per_day", [1, 4])
-def test_time_blocks_are_contiguous_and_nearly_independent(rng, rows_per_day):
+def test_time_blocks_are_contiguous_and_numbered_in_time_order(rng, rows_per_day):
     frame = generators.generate_series(rng, 4000, 0.9, rows_per_day)
     dataset = clean_frame(frame).dataset
     blocks = pd.Series(dataset.rows["unit"].to_numpy()).groupby(frame["date"])
     assert (blocks.nunique() == 1).all()
     assert blocks.first().is_monotonic_increasing
-    labels = dataset.independent.rows.sort_by("unit")["label"].to_numpy()
-    assert 80 < len(labels) < 400
-    assert np.corrcoef(labels[1:], labels[:-1])[0, 1] < 0.25
-
-
-@pytest.mark.parametrize("length", [1, 3, 7])
-def test_block_correlation_is_the_mean_over_row_pairs(rng, length):
-    autocorrelation = rng.random(20)
-    padded, offsets = np.append(autocorrelation, np.zeros(40)), np.subtract.outer(range(length), range(length))
-    actual = _correlate_blocks(autocorrelation, length)
-    np.testing.assert_allclose(actual, [padded[k * length + offsets].mean() for k in range(1, len(actual) + 1)])
+    assert blocks.first().unique().tolist() == list(range(dataset.schema.design.unit_count))
 
 
 @pytest.mark.parametrize("trend", [0, 3])
 def test_independent_rows_with_a_date_are_not_blocked(rng, trend):
     frame = generators.generate_dated_rows(rng, 2000, trend).sort_values(["date", "y"], ignore_index=True)
     assert summarize_units(frame) == ("row", 2000)
-
-
-def test_too_short_a_series_withdraws_the_error_rate(rng):
-    frame = generators.generate_series(rng).sort_values("date", ignore_index=True)
-    slow = clean_frame(frame.assign(y=np.repeat(["a", "b", "a", "b", "a"], [60, 200, 200, 70, 70])))
-    assert "dependence.time_column" in slow.dataset.schema.design.warning
 
 
 def test_subjects_without_their_key_get_a_warning(rng):
