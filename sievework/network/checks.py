@@ -11,8 +11,7 @@ from sievework.step_result import CheckResult, CheckResults
 
 def check_bayesian_network(bayesian_network: Network, dataset: Dataset, settings: NetworkSettings) -> CheckResults:
     arcs = [(arc["parent"], arc["child"]) for arc in bayesian_network.arcs]
-    independent = collect_small_dataset(dataset.independent)
-    recomputed_score = recompute_score(independent, bayesian_network.variables.names, arcs, settings)
+    recomputed_score = recompute_score(collect_small_dataset(dataset), bayesian_network.variables.names, arcs, settings)
     return {
         "network_is_acyclic": _check_acyclicity(arcs),
         "network_keeps_its_constraints": _check_constraints(arcs, settings),

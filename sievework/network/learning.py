@@ -24,6 +24,8 @@ def search_and_fit(context: SearchContext, variables: NetworkVariables) -> Netwo
     if oversized := int(np.isinf(np.triu(context.superstructure.pair_scores)).sum()):
         notes.append(f"No arc may join {oversized:,} of the pairs: their table would have over {MAX_CELLS:,} cells.")
 
+    network = log.best.network
+    child, parent = get_arcs(network)
     frequencies = None
     if settings.bootstrap:
         rows = scorer.rows if isinstance(scorer.rows, LocalRows) else context.sample
@@ -31,10 +33,10 @@ def search_and_fit(context: SearchContext, variables: NetworkVariables) -> Netwo
             rows = context.sample
         if rows.row_count < scorer.rows.row_count:
             notes.append(f"Arc strengths are estimated from {rows.row_count:,} random rows, so they are biased low.")
-        frequencies = estimate_arc_frequencies(context, rows)
+        effects = scorer.design_effects.pair_effects[child, parent] if scorer.design_effects else np.ones(0)
+        design_effect = 1 + (effects.max(initial=1) - 1) * rows.row_count / scorer.row_count
+        frequencies = estimate_arc_frequencies(context, rows, design_effect)
 
-    network = log.best.network
-    child, parent = get_arcs(network)
     families = np.vstack([network, toggle_parents(network[child], parent.astype(np.int64))])
     scores, scores_without_arc = np.split(scorer.score_without_prior(families), [len(network)])
     return Network(
@@ -46,6 +48,7 @@ def search_and_fit(context: SearchContext, variables: NetworkVariables) -> Netwo
         contributions=scores[child] - scores_without_arc,
         counts=tuple(scorer.count_tables(network)),
         steps=tuple(log.steps),
+        step_costs=tuple(float(scorer.compute_costs(step.network).sum()) for step in log.steps),
         converged=not (log.timed_out or log.effort_exhausted),
         arc_frequencies=frequencies,
         notes=tuple(notes),

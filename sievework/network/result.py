@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 
 from sievework.network.graph.equivalence import find_compelled_arcs, find_markov_blanket
-from sievework.network.graph.families import count_parents, get_arcs, get_parents
+from sievework.network.graph.families import get_arcs, get_parents
 from sievework.network.output.exports import to_bif, to_dot
 from sievework.network.output.messages import list_messages
 from sievework.network.output.signs import compute_sign, describe_sign
@@ -59,6 +59,7 @@ class Network(StepResult):
     contributions: np.ndarray  # in the order of `get_arcs`
     counts: tuple[np.ndarray, ...]  # of each variable, from `FamilyScorer.count_tables`
     steps: tuple[SearchStep, ...]
+    step_costs: tuple[float, ...]  # what each step's objective subtracts from its score
     converged: bool  # false if a limit on time or effort ended the search
     arc_frequencies: np.ndarray | None  # [child, parent], from the bootstrap
     notes: tuple[str, ...]
@@ -201,7 +202,7 @@ class Network(StepResult):
 
     def _build_curve_table(self) -> pa.Table:
         phases, objectives = [step.phase for step in self.steps], [step.score for step in self.steps]
-        scores = [step.score + self.arc_cost * count_parents(step.network).sum() for step in self.steps]
+        scores = np.add(objectives, self.step_costs)
         return pa.table({"step": range(len(self.steps)), "phase": phases, "score": scores, "objective": objectives})
 
     def _build_probability_table(self) -> pa.Table:

@@ -3,12 +3,13 @@
 from dataclasses import dataclass, field
 from typing import Any
 
-from sievework.dataset import Dataset, collect_small_dataset
-from sievework.execution.executor import Executor, Rows, count_rows, get_spark
+from sievework.dataset import Dataset, SamplingDesign, collect_small_dataset
+from sievework.execution.executor import Executor, Rows, count_rows
 from sievework.network.constraints import resolve_constraints
 from sievework.network.learning import search_and_fit
 from sievework.network.result import Network
 from sievework.network.scoring.cache import ScoreCache
+from sievework.network.scoring.design_effects import DesignEffects, estimate_design_effects
 from sievework.network.scoring.scorer import FamilyScorer
 from sievework.network.scoring.scores import compute_arc_cost
 from sievework.network.scoring.weighted_rows import (
@@ -31,7 +32,7 @@ class SuperstructureResult(StepResult):
     rule_description: str
     distinct_rows: Rows  # DISTINCT_SCHEMA, persisted
     distinct_row_count: int
-    row_count: int
+    design_effects: DesignEffects | None
     # The result of `load_weighted_rows`, which the next step reuses if it runs in this process. Not pickled.
     loaded_rows: tuple[WeightedRows, LocalRows] | None = field(default=None, repr=False)
 
@@ -40,7 +41,7 @@ class SuperstructureResult(StepResult):
 
     def present(self) -> Presentation:
         return Presentation(
-            tables={"superstructure": self.superstructure.build_pair_table(self.variables, self.row_count)},
+            tables={"superstructure": self.superstructure.build_pair_table(self.variables)},
             summary={"candidate_pairs": int(self.superstructure.selected.sum()) // 2},
             metadata={"distinct_rows": self.distinct_row_count, "rule": f"Selects the pairs {self.rule_description}."},
         )
@@ -50,19 +51,21 @@ def compute_superstructure(
     dataset: Dataset, settings: NetworkSettings, seed: int, executor: Executor
 ) -> SuperstructureResult:
     """Merge equal rows, score every pair of variables, and select the pairs that the search starts from."""
-    independent = collect_small_dataset(dataset.independent)
-    variables = select_variables(independent, settings, _describe_sampling(dataset))
+    dataset = collect_small_dataset(dataset)
+    variables = select_variables(dataset, settings, _describe_sampling(dataset.schema.design))
     resolve_constraints(variables, settings)  # rejects unknown names before any counting
-    distinct = executor.persist(compute_distinct_rows(independent, variables, seed, settings.broadcast_bytes))
+    distinct = executor.persist(compute_distinct_rows(dataset, variables, seed, settings.broadcast_bytes))
     distinct_row_count = count_rows(distinct)
     rows, sample = load_weighted_rows(distinct, distinct_row_count, variables, settings.broadcast_bytes)
+    design_effects = estimate_design_effects(dataset, variables, settings, seed)
+    scorer = FamilyScorer(rows, settings, ScoreCache(), executor.spark, design_effects=design_effects)
     return SuperstructureResult(
         variables=variables,
-        superstructure=find_superstructure(FamilyScorer(rows, settings, ScoreCache(), executor.spark), settings),
+        superstructure=find_superstructure(scorer, settings),
         rule_description=describe_rule(settings),
         distinct_rows=distinct,
         distinct_row_count=distinct_row_count,
-        row_count=rows.row_count,
+        design_effects=design_effects,
         loaded_rows=(rows, sample),
     )
 
@@ -76,24 +79,18 @@ def learn_bayesian_network(
         superstructure.distinct_rows, superstructure.distinct_row_count, variables, settings.broadcast_bytes
     )
     arc_cost = settings.structure_prior * compute_arc_cost(variables.unscreened_count, rows.row_count)
-    scorer = FamilyScorer(rows, settings, cache, executor.spark, arc_cost)
+    scorer = FamilyScorer(rows, settings, cache, executor.spark, arc_cost, superstructure.design_effects)
     constraints = resolve_constraints(variables, settings)
     return search_and_fit(
         SearchContext(scorer, sample, superstructure.superstructure, constraints, settings, seed), variables
     )
 
 
-def _describe_sampling(dataset: Dataset) -> list[str]:
-    if warning := dataset.schema.design.warning:
-        return [warning, "The network's score assumes independent rows, so its arcs may be spurious."]
-    if dataset.unit_sample is None:
-        return []
-    unit = dataset.schema.design.unit.replace("_", " ")
-    return [f"The network is learned from one row of each {unit} ({dataset.unit_sample.schema.row_count:,} rows)."]
-
-
-def learn_from_dataset(dataset: Dataset, settings: NetworkSettings, seed: int, cache: ScoreCache) -> Network:
-    """Both steps on a data set that was built by hand, where its rows are."""
-    executor = Executor.from_spark(get_spark(dataset.rows))
-    superstructure = compute_superstructure(dataset, settings, seed, executor)
-    return learn_bayesian_network(superstructure, settings, seed, cache, executor)
+def _describe_sampling(design: SamplingDesign) -> list[str]:
+    if design.warning:
+        return [design.warning, "The network's score assumes independent rows, so its arcs may be spurious."]
+    note = (
+        "The network is learned from all rows. An arc needs more evidence the more its variables are correlated "
+        f"within the {design.describe_units()}."
+    )
+    return [note] if design.cluster_fields else []

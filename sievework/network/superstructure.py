@@ -23,19 +23,21 @@ class Superstructure:
     information: np.ndarray  # mutual information, in nats; symmetric
     selected: np.ndarray  # whether the pair is in the superstructure; symmetric
     pair_scores: np.ndarray  # the score of the child with that one parent, or on the diagonal with none
+    effective_row_counts: np.ndarray  # the independent rows that would be as informative about the pair
 
     def populate_cache(self, scorer: FamilyScorer) -> None:
         scorer.cache.put(scorer.namespace, to_keys(_build_pair_families(len(self.selected))), self.pair_scores.ravel())
 
-    def build_pair_table(self, variables: NetworkVariables, row_count: int) -> pa.Table:
+    def build_pair_table(self, variables: NetworkVariables) -> pa.Table:
         """One row for each pair, the most dependent first."""
         first, second = np.triu_indices(len(self.selected), 1)
         names = pa.array(variables.names)
+        p_values = compute_g_test_p_values(self.information, variables.arity, self.effective_row_counts)
         columns = {
             "first": names.take(first),
             "second": names.take(second),
             "mutual_information": self.information[first, second],
-            "p_value": compute_g_test_p_values(self.information, variables.arity, row_count)[first, second],
+            "p_value": p_values[first, second],
             "kept": self.selected[first, second],
         }
         return pa.table(columns).sort_by([("mutual_information", "descending")])
@@ -43,19 +45,24 @@ class Superstructure:
 
 def find_superstructure(scorer: FamilyScorer, settings: NetworkSettings) -> Superstructure:
     variable_count, row_count = len(scorer.arity), scorer.rows.row_count
-    scores = scorer.compute_scores(_build_pair_families(variable_count), [LIKELIHOOD, scorer.parameters])
+    families = _build_pair_families(variable_count)
+    effects = scorer.design_effects
+    effective_row_counts = row_count / (effects.pair_effects if effects else np.ones(1))
+    scores = scorer.compute_scores(families, [LIKELIHOOD, scorer.parameters])
     likelihood, pair_scores = scores.reshape(2, variable_count, -1)
     information = np.triu(np.maximum(likelihood - likelihood.diagonal()[:, None], 0) / row_count)
     information += information.T
     if not settings.superstructure or settings.algorithm == "hill_climb":
         selected = np.ones_like(information, bool)
     elif settings.algorithm == "ekga":
-        selected = compute_g_test_p_values(information, scorer.arity, row_count) <= G_TEST_LEVEL
+        selected = compute_g_test_p_values(information, scorer.arity, effective_row_counts) <= G_TEST_LEVEL
     elif settings.algorithm == "dga":
         selected = (information > 0) & (information >= MIN_INFORMATION_FRACTION * information.max(1, keepdims=True))
     else:
-        selected = mask_largest_gains(pair_scores - pair_scores.diagonal()[:, None], INITIAL_CANDIDATE_COUNT)
-    return Superstructure(information, (selected | selected.T) & ~np.eye(variable_count, dtype=bool), pair_scores)
+        costs = effects.compute_costs(families, row_count).reshape(pair_scores.shape) if effects else 0
+        selected = mask_largest_gains(pair_scores - pair_scores.diagonal()[:, None] - costs, INITIAL_CANDIDATE_COUNT)
+    selected = (selected | selected.T) & ~np.eye(variable_count, dtype=bool)
+    return Superstructure(information, selected, pair_scores, effective_row_counts)
 
 
 def describe_rule(settings: NetworkSettings) -> str:
@@ -69,11 +76,11 @@ def describe_rule(settings: NetworkSettings) -> str:
     }[settings.algorithm]
 
 
-def compute_g_test_p_values(information: np.ndarray, arity: np.ndarray, row_count: int) -> np.ndarray:
+def compute_g_test_p_values(information: np.ndarray, arity: np.ndarray, row_counts: np.ndarray) -> np.ndarray:
     """The p-value of independence for each pair."""
     from scipy.special import chdtrc
 
-    return chdtrc(np.outer(arity - 1, arity - 1), 2 * row_count * information)
+    return chdtrc(np.outer(arity - 1, arity - 1), 2 * row_counts * information)
 
 
 def mask_largest_gains(gains: np.ndarray, count: int) -> np.ndarray:

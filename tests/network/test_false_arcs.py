@@ -1,4 +1,4 @@
-"""The structure prior and the sampling unit, which keep chance dependence out of the network."""
+"""The structure prior, which keeps chance dependence out of the network."""
 
 import math
 
@@ -9,7 +9,6 @@ import pytest
 from sievework import learn_network
 from sievework.cleaning.api import prepare
 from sievework.dataset import Dataset, SamplingDesign
-from sievework.network.checks import check_bayesian_network
 from sievework.network.scoring.cache import ScoreCache
 from sievework.network.steps import learn_from_dataset
 from sievework.settings.network import NetworkSettings
@@ -38,18 +37,6 @@ def test_the_prior_removes_chance_arcs_and_keeps_a_real_one(algorithm):
     assert len(plain.arcs) > 2
     assert plain.value > default.value == pytest.approx(naive.score_network(frame, default.summary["arcs"]))
     assert default.curve.objective.iloc[-1] == pytest.approx(default.value - default.summary["arc_cost"])
-
-
-def test_the_network_is_learned_from_one_row_of_each_unit():
-    subjects = pd.DataFrame(np.random.default_rng(0).integers(2, size=(60, 8)))
-    repeated, settings = prepare(subjects.loc[subjects.index.repeat(20)]), NetworkSettings()
-    assert len(learn_from_dataset(repeated, settings, 0, ScoreCache()).arcs) > 10
-    schema = repeated.schema.model_copy(update={"design": SamplingDesign(unit="group")})
-    grouped = Dataset(schema, repeated.rows, prepare(subjects))
-    network = learn_from_dataset(grouped, settings, 0, ScoreCache())
-    assert network.summary["arcs"] == learn_network(subjects).summary["arcs"]
-    assert "one row of each group (60 rows)" in network.findings[-1]
-    assert all(check.passed for check in check_bayesian_network(network, grouped, settings).values())
 
 
 def test_a_dependence_warning_is_repeated(frame):

@@ -11,6 +11,7 @@ from sievework.execution.executor import Batches, Broadcast, collect_partitions,
 from sievework.network.graph.families import count_parents, to_keys
 from sievework.network.scoring.cache import ScoreCache
 from sievework.network.scoring.contingency_tables import count_families
+from sievework.network.scoring.design_effects import DesignEffects
 from sievework.network.scoring.scores import (
     MAX_CELLS,
     ScoreParameters,
@@ -40,8 +41,11 @@ class FamilyScorer:
         cache: ScoreCache,
         spark: SparkSession | None = None,
         arc_cost: float = 0.0,
+        design_effects: DesignEffects | None = None,
     ) -> None:
         self.rows, self.settings, self.cache, self.spark, self.arc_cost = rows, settings, cache, spark, arc_cost
+        self.design_effects = design_effects
+        self.row_count = rows.row_count
         self.arity = rows.arity
         self.parameters = get_score_parameters(settings.score, rows.row_count, settings.prior_size)
         prior = f"-{settings.prior_size}" if settings.score == "bdeu" else ""
@@ -49,11 +53,16 @@ class FamilyScorer:
 
     def with_rows(self, rows: LocalRows) -> FamilyScorer:
         """A scorer of `rows` with the same settings and cache. It has no Spark session, so it can be sent to a task."""
-        return FamilyScorer(rows, self.settings, self.cache, arc_cost=self.arc_cost)
+        return FamilyScorer(rows, self.settings, self.cache, None, self.arc_cost, self.design_effects)
 
     def __call__(self, families: np.ndarray) -> np.ndarray:
-        """The objective of every search: each family's score, less the structure prior's cost for its arcs."""
-        return self.score_without_prior(families) - self.arc_cost * count_parents(families)
+        """The objective of every search: each family's score, less its cost."""
+        return self.score_without_prior(families) - self.compute_costs(families)
+
+    def compute_costs(self, families: np.ndarray) -> np.ndarray:
+        """What the structure prior and the dependence between rows charge for each family's arcs."""
+        costs = self.arc_cost * count_parents(families)
+        return costs + self.design_effects.compute_costs(families, self.row_count) if self.design_effects else costs
 
     def score_without_prior(self, families: np.ndarray) -> np.ndarray:
         keys = to_keys(families)
