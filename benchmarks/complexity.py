@@ -8,6 +8,7 @@ from threadpoolctl import threadpool_limits
 
 from benchmarks.support.harness import MISSING, Table, import_peer, pin_to_one_core, run_isolated, time_call
 from sievework.complexity.api import measure_complexity
+from sievework.complexity.verdict import VERDICTS
 
 
 def generate_blobs(
@@ -76,7 +77,7 @@ def bench_noise() -> Table:
     """Verdicts on noise.
 
     Five normal columns that are independent of the label, in 40 samples of each shape. A verdict is false unless it is
-    "close to chance".
+    "close to chance" or "too few units to tell".
     """
     rows = []
     for class_counts in ((8, 8), (30, 30), (20, 980), (15, 15, 15, 15)):
@@ -88,7 +89,7 @@ def bench_noise() -> Table:
                 "class sizes": ", ".join(map(str, class_counts)),
                 "lowest overlap": float(summaries.overlap.min()),
                 "highest AUC": float(summaries.auc.max()),
-                "false verdicts": int((summaries.verdict != "close to chance").sum()),
+                "false verdicts": int(summaries.verdict.isin(VERDICTS[:-1]).sum()),
             }
         )
     return Table(rows, f"False verdicts: {sum(row['false verdicts'] for row in rows)} of {40 * len(rows)}.")

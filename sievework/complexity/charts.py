@@ -6,7 +6,7 @@ import numpy as np
 
 from sievework.complexity.measures.distances import DistanceMetric
 from sievework.complexity.measures.run_counts import find_tie_blocks
-from sievework.complexity.measures.sample import StratifiedSample
+from sievework.complexity.measures.stratified_sample import StratifiedSample
 from sievework.dataset import Schema
 from sievework.utils.plotting import PALETTE, create_chart
 

@@ -76,7 +76,7 @@ def run_passes(
     counts = np.array([merge_range_summaries(range_summaries) for range_summaries in summaries])
     run_counts, sorted_row_counts = counts.swapaxes(0, 1).reshape(2, len(metrics), -1, len(class_counts))
 
-    samples = fetch_samples(dataset.rows, candidates, quotas, columns, feature_count)
+    samples = fetch_samples(dataset, candidates, quotas, columns)
     return PassResults(moments, metrics, run_counts, sorted_row_counts, samples, notes + subspace_notes)
 
 

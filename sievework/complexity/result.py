@@ -88,7 +88,7 @@ class Complexity(StepResult):
             evidence += f", and boosted trees reach a cross-validated AUC of {auc:.3f}"
         sentences = [f"{verdict.capitalize()}: {evidence}.", *self._verdict.explanations]
         labels = np.flatnonzero(np.bincount(self.samples.balanced.labels) >= MIN_RANKED_CLASS_ROWS)
-        if verdict != VERDICTS[-1] and len(labels) > 2 and np.ptp(by_class[labels]) >= 0.05:
+        if verdict in VERDICTS[:-1] and len(labels) > 2 and np.ptp(by_class[labels]) >= 0.05:
             lowest, highest = labels[np.argsort(by_class[labels], kind="stable")[[0, -1]]]
             sentences.append(
                 f"Class {self.schema.classes[highest]!r} overlaps most ({by_class[highest]:.2f}) "
@@ -110,7 +110,7 @@ class Complexity(StepResult):
 
     @cached_property
     def _auc(self) -> AucEstimate:
-        return estimate_auc(self.samples.for_auc, self.samples.auc_folds, np.array(self.schema.class_counts), self.seed)
+        return estimate_auc(self.samples.balanced, np.array(self.schema.class_counts), self.seed)
 
     @cached_property
     def _verdict(self) -> OverlapVerdict:

@@ -15,6 +15,7 @@ from sievework.complexity.passes import PassResults, run_passes
 from sievework.complexity.result import Complexity, MeasureValues, round_measures
 from sievework.complexity.study.eligibility import find_ineligible_datasets
 from sievework.dataset import Dataset, collect_small_dataset
+from sievework.dependence.folds import describe_held_out_units
 from sievework.execution.executor import Executor
 from sievework.settings.complexity import ComplexitySettings
 from sievework.step_result import Presentation, StepResult
@@ -55,23 +56,20 @@ def _compute_dmoi(passes: PassResults, class_counts: np.ndarray) -> MeasureValue
 
 
 def _describe_sampling(dataset: Dataset, samples: ComplexitySamples) -> list[str]:
-    schema, notes = dataset.schema, []
-    if schema.design.warning:
-        notes += [
-            schema.design.warning,
-            "With dependent rows, the classes may appear more separable than they are.",
-        ]
-    if dataset.unit_sample is not None:
-        unit = schema.design.unit.replace("_", " ")
+    schema = dataset.schema
+    notes = []
+    if warning := schema.design.warning:
+        notes += [warning, "With dependent rows, the classes may appear more separable than they are."]
+    if schema.design.cluster_fields:
         notes.append(
-            f"Overlap, ONB, N1 and N3 use one row of each {unit} ({dataset.unit_sample.schema.row_count:,} rows), "
-            f"and the AUC's folds hold out whole {unit}s."
+            f"The folds of overlap and the AUC hold out {describe_held_out_units(schema.design)}. "
+            "ONB, N1 and N3 ignore the neighbours on which a row depends."
         )
-    if len(samples.for_auc.labels) < schema.row_count:
+    if len(samples.balanced.labels) < schema.row_count:
+        sample_size = max(len(sample.labels) for sample in samples)
         notes.append(
-            f"Overlap, the AUC, ONB, N1 and N3 use stratified samples of up to "
-            f"{max(len(samples.for_auc.labels), len(samples.proportional.labels)):,} of the {schema.row_count:,} rows; "
-            "DMOI uses them all."
+            f"Overlap, the AUC, ONB, N1 and N3 use stratified samples of up to {sample_size:,} of the "
+            f"{schema.row_count:,} rows; DMOI uses them all."
         )
     return notes
 

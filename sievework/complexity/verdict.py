@@ -6,12 +6,16 @@ import numpy as np
 from scipy.special import stdtrit
 
 from sievework.complexity.measures.auc import AucEstimate
-from sievework.complexity.measures.sample import StratifiedSample
+from sievework.complexity.measures.stratified_sample import StratifiedSample
 
 VERDICTS = ("separable", "little overlap", "moderate overlap", "heavy overlap", "close to chance")
 CHANCE_LEVEL = len(VERDICTS) - 1
 OVERLAP_UPPER_BOUNDS = (0.1, 0.35, 0.65, 0.9)  # exclusive
 AUC_LOWER_BOUNDS = (0.99, 0.95, 0.8, 0.6)  # inclusive
+# Instead of "close to chance", if a value is this far from chance and yet not significant.
+UNDECIDED = "too few units to tell"
+MAX_UNDECIDED_OVERLAP = 0.7
+MIN_UNDECIDED_AUC = 0.7
 CONFIDENCE_LEVEL = 0.995  # one-sided
 # On noise, a measure's standard deviation is about this times sqrt(1 / rows of the class + 1 / rows of the rest).
 AUC_NULL_SCALE = 12**-0.5  # Mann and Whitney's
@@ -23,30 +27,36 @@ class OverlapVerdict(NamedTuple):
     explanations: list[str]  # why it differs from the verdict that the values suggest
 
 
-def choose_verdict(overlap: float, auc: AucEstimate, independent_sample: StratifiedSample) -> OverlapVerdict:
+def choose_verdict(overlap: float, auc: AucEstimate, sample: StratifiedSample) -> OverlapVerdict:
     """The more separable verdict of those measures that are significantly better than chance. Both are out of fold."""
-    counts, labels = np.bincount(independent_sample.labels), independent_sample.averaged_labels
+    counts = np.bincount(sample.labels)
+    effects = sample.compute_design_effects()
+    effective_count = len(sample.labels) / effects[sample.averaged_labels].mean()
+    unit_count = min((len(clusters.counts) for clusters in sample.clusters), default=len(sample.labels))
+
+    def is_significant(scaled_gain: float, labels: np.ndarray) -> bool:
+        """`scaled_gain` is a mean over `labels`, in units of its null scale."""
+        # Student's quantile, because the normal one is too generous for a dozen subjects or time blocks.
+        critical_value = stdtrit(max(unit_count - 2, 1), CONFIDENCE_LEVEL)
+        variances = effects[labels] * (1 / counts[labels] + 1 / (counts.sum() - counts[labels]))
+        return bool(scaled_gain > critical_value * np.sqrt(variances.mean() / max(len(labels) - 1, 1)))
+
     overlap_level = sum(overlap >= bound for bound in OVERLAP_UPPER_BOUNDS)
-    level = overlap_level if _is_significant((1 - overlap) / OVERLAP_NULL_SCALE, counts, labels) else CHANCE_LEVEL
+    is_overlap_significant = is_significant((1 - overlap) / OVERLAP_NULL_SCALE, sample.averaged_labels)
+    level = overlap_level if is_overlap_significant else CHANCE_LEVEL
     auc_level = CHANCE_LEVEL
     if auc.value is not None:
         auc_level = sum(auc.value < bound for bound in AUC_LOWER_BOUNDS)
-        if _is_significant((auc.value - 0.5) / AUC_NULL_SCALE, counts, auc.labels):
+        if is_significant((auc.value - 0.5) / AUC_NULL_SCALE, auc.labels):
             level = min(level, auc_level)
+    evidence = f"not significantly better than chance on {effective_count:,.0f} independent rows"
+    if sample.clusters:
+        evidence += f", which is what the {len(sample.labels):,} dependent rows amount to"
+    if level == CHANCE_LEVEL and (overlap <= MAX_UNDECIDED_OVERLAP or (auc.value or 0) >= MIN_UNDECIDED_AUC):
+        return OverlapVerdict(UNDECIDED, [f"These values are {evidence}."])
     explanations = []
     if level < overlap_level:
         explanations.append("The verdict follows the AUC: trees separate the classes better than nearest neighbours.")
     if level > min(overlap_level, auc_level):
-        explanations.append(
-            f"The verdict ignores a value that is not significantly better than chance on {counts.sum():,} "
-            "independent rows."
-        )
+        explanations.append(f"The verdict ignores a value that is {evidence}.")
     return OverlapVerdict(VERDICTS[level], explanations)
-
-
-def _is_significant(scaled_gain: float, class_counts: np.ndarray, labels: np.ndarray) -> bool:
-    """Whether `scaled_gain`, a mean over `labels` in units of its null scale, is significant at CONFIDENCE_LEVEL."""
-    # Student's quantile, because the normal one is too generous for a dozen subjects or time blocks.
-    critical_value = stdtrit(max(class_counts.sum() - 2, 1), CONFIDENCE_LEVEL)
-    variances = 1 / class_counts[labels] + 1 / (class_counts.sum() - class_counts[labels])
-    return bool(scaled_gain > critical_value * np.sqrt(variances.mean() / max(len(labels) - 1, 1)))

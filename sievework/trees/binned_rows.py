@@ -33,18 +33,27 @@ class FittedTree(NamedTuple):
     seconds: float
 
 
+def get_fold_bit(test_fold: int) -> int:
+    return 0 if test_fold == NO_TEST_FOLD else 1 << test_fold
+
+
 class BinnedBatch(NamedTuple):
     codes: np.ndarray  # (rows, columns)
     label: np.ndarray
-    fold: np.ndarray
-    cluster: np.ndarray  # see `UnitFolds`; 0 if the sampling unit is the row
+    test_fold: np.ndarray  # this and the next are a `FoldAssignment`
+    excluded_folds: np.ndarray
+    clusters: np.ndarray  # (rows, fields): see `UnitFolds`; 0 if the sampling unit is the row
     is_sampled: np.ndarray  # whether the row is in the subsample that trees train on
 
+    def mask_excluded_rows(self, test_fold: int) -> np.ndarray:
+        """The rows on which the trees of `test_fold` must not train."""
+        return self.excluded_folds & get_fold_bit(test_fold) != 0
+
     def select_training_rows(self, test_fold: int) -> np.ndarray:
-        return np.flatnonzero(self.is_sampled & (self.fold != test_fold)).astype(np.uint32)
+        return np.flatnonzero(self.is_sampled & ~self.mask_excluded_rows(test_fold)).astype(np.uint32)
 
     def select_test_rows(self, test_fold: int) -> np.ndarray:
-        return np.flatnonzero(self.fold == test_fold).astype(np.uint32)
+        return np.flatnonzero(self.test_fold == test_fold).astype(np.uint32)
 
 
 @dataclass(frozen=True)
@@ -86,6 +95,8 @@ def _bin_batches(
     encoder: ColumnEncoder, folds: Folds, fraction: float, feature_count: int, batches: Batches
 ) -> Iterator[BinnedBatch]:
     for batch in iterate_encoded_batches(batches, feature_count):
-        fold, cluster = folds.assign_rows(batch.row, batch.label, batch.unit)
+        assignment, clusters = folds.assign_rows(batch)
         is_sampled = select_rows(batch.row, folds.seed, SUBSAMPLE_STREAM, fraction)
-        yield BinnedBatch(encoder.encode(batch.values), batch.label.astype(np.uint16), fold, cluster, is_sampled)
+        yield BinnedBatch(
+            encoder.encode(batch.values), batch.label.astype(np.uint16), *assignment, clusters, is_sampled
+        )

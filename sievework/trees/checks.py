@@ -21,7 +21,7 @@ def check_criterion_comparison(criterion_comparison: CriterionComparison, datase
 
 def _check_folds(comparison: CriterionComparison, dataset: Dataset) -> CheckResult:
     schema, scores = dataset.schema, comparison.scores
-    has_units = schema.design.unit != "row"
+    has_units = bool(schema.design.cluster_fields)
     columns = ["row", "unit"] if has_units else ["row"]
     clean_rows, fold_rows = (
         collect_if_small(rows, estimate_bytes(schema.row_count, len(names)), columns=names)
@@ -30,17 +30,19 @@ def _check_folds(comparison: CriterionComparison, dataset: Dataset) -> CheckResu
             (comparison.fold_rows, [*columns, "fold"] if has_units else columns),
         )
     )
-    if errors := find_fold_errors(clean_rows, fold_rows, schema.class_counts, scores.trained, scores.tested, has_units):
+    errors = find_fold_errors(clean_rows, fold_rows, schema.class_counts, scores.trained, scores.tested, schema.design)
+    if errors:
         return CheckResult(False, " ".join(errors))
-    description = f"Each of {schema.row_count:,} rows is in exactly one of {len(scores.tested)} folds"
+    bound = "at most" if len(schema.design.cluster_fields) > 1 else "exactly"
+    description = f"Each of {schema.row_count:,} rows is in {bound} one of {len(scores.tested)} folds"
     return CheckResult(True, f"{description}, with all rows of its sampling unit." if has_units else f"{description}.")
 
 
 def _check_majority_baseline(comparison: CriterionComparison) -> CheckResult:
     summary = comparison.summary
     description = describe_selected_tree(summary)
-    if comparison.dependence_warning:
-        description += f" {comparison.dependence_warning}"
+    if comparison.design.warning:
+        description += f" {comparison.design.warning}"
     elif not summary["beats_majority"]:
         description += (
             " The tree is not significantly better, so do not rely on its rules. Add rows or features, or raise "

@@ -2,18 +2,18 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from functools import partial
 
 import numpy as np
 
 from sievework.dataset import Dataset, EncodedBatch
-from sievework.errors import InputError
+from sievework.dependence.folds import describe_held_out_units
+from sievework.errors import InputError, NotApplicable
 from sievework.settings.trees import TreeSettings
 from sievework.trees.binned_rows import NO_TEST_FOLD, BinnedRows, FittedTree, TreeSpec, bin_rows
 from sievework.trees.binning import BinnedColumn, create_columns
 from sievework.trees.evaluation import score_selected_tree, score_trees
 from sievework.trees.feature_selection import get_max_features, select_features
-from sievework.trees.folds.sampling import Folds, has_crossed_units
+from sievework.trees.folds.sampling import Folds
 from sievework.trees.folds.stratified import SUBSAMPLE_STREAM, select_rows
 from sievework.trees.scores import CRITERIA, FoldScores, Metric, compute_class_weights
 from sievework.trees.selected_tree import SelectedTree
@@ -45,6 +45,11 @@ class CrossValidation:
         fitted = self.grow_trees(rows, all_specs, weights)
         by_criterion = _group_by_criterion(specs, fitted)
         scores = score_trees(rows, list(by_criterion.values()), self.settings.depth)
+        if not (scores.trained.any(axis=1) & scores.tested.any(axis=1)).all():
+            raise NotApplicable(
+                f"There are too few sampling units for {self.settings.folds} folds that hold out "
+                f"{describe_held_out_units(schema.design)}. Lower trees.folds."
+            )
 
         criterion, depth = scores.select_criterion_and_depth(self.metric)
         if shares_passes:
@@ -52,13 +57,14 @@ class CrossValidation:
         else:
             (final,) = self.grow_trees(rows, [final_specs[criterion]._replace(depth=depth)], weights)
         tree, fold_trees = truncate_tree(final.tree, depth), [result.tree for result in by_criterion[criterion]]
-        score = partial(score_selected_tree, fold_trees, tree, depth, len(schema.classes), self.folds.cluster_count)
-        selected_scores, counts = score(rows)
-        test_scores = selected_scores
-        if has_crossed_units(self.dataset):
-            test_scores, _ = score(bin_rows(self.dataset.independent, rows.columns, rows.max_bins, self.folds, 1.0))
+        shapes = [(cluster_count, len(schema.classes)) for cluster_count in self.folds.cluster_counts]
+        by_field, counts = score_selected_tree(rows, fold_trees, tree, depth, shapes)
+        p_value = max(
+            selected.compute_baseline_p_value(self.metric, schema.design.is_serial(field))
+            for field, selected in zip(schema.design.cluster_fields or ["row"], by_field, strict=True)
+        )
         selected_tree = SelectedTree(criterion, depth, tree, counts, weights, rows.columns, schema.classes)
-        return scores, selected_tree, selected_scores.confusion, test_scores.compute_baseline_p_value(self.metric)
+        return scores, selected_tree, by_field[0].confusion, p_value
 
     def cross_validate_subsample(self, fraction: float) -> FoldScores:
         """Train on `fraction` of the rows outside each fold, and test on the whole fold."""
@@ -96,8 +102,9 @@ class CrossValidation:
         if len(schema.features) <= max_features:
             return set(range(len(schema.features)))
         # Feature selection reads the label, so it uses only rows that the trees of all `test_folds` train on.
-        fold, _ = self.folds.assign_rows(sample.row, sample.label, sample.unit)
-        is_training = ~np.isin(fold, test_folds) & select_rows(sample.row, self.folds.seed, SUBSAMPLE_STREAM, fraction)
+        folds, _ = self.folds.assign_rows(sample)
+        is_training = np.all([folds.mask_training(fold) for fold in test_folds], axis=0)
+        is_training &= select_rows(sample.row, self.folds.seed, SUBSAMPLE_STREAM, fraction)
         return set(select_features(schema, sample.values[is_training], sample.label[is_training], max_features))
 
     def _get_columns(self, feature_index: int) -> list[BinnedColumn]:

@@ -22,13 +22,15 @@ def score_trees(rows: BinnedRows, fitted: Sequence[Sequence[FittedTree]], depth:
 
 
 def score_selected_tree(
-    fold_trees: Sequence[Tree], final_tree: Tree, depth: int, class_count: int, cluster_count: int, rows: BinnedRows
-) -> tuple[SelectedScores, np.ndarray]:
-    """The held-out scores of `fold_trees` at `depth`, and the counts (nodes, classes) of all rows in `final_tree`."""
-    count = partial(_count_selected, fold_trees, final_tree, depth, class_count, cluster_count)
-    confusion, by_cluster, node_counts = rows.sum_counts(count)
+    rows: BinnedRows, fold_trees: Sequence[Tree], final_tree: Tree, depth: int, shapes: Sequence[tuple[int, int]]
+) -> tuple[list[SelectedScores], np.ndarray]:
+    """The held-out scores of `fold_trees` at `depth`, and the counts (nodes, classes) of all rows in `final_tree`.
+
+    There are scores for each cluster field, and `shapes` has their numbers of clusters and classes.
+    """
+    confusion, node_counts, *by_field = rows.sum_counts(partial(_count_selected, fold_trees, final_tree, depth, shapes))
     sum_subtrees(final_tree, node_counts)
-    return SelectedScores(confusion, by_cluster.sum(axis=0), by_cluster[1]), node_counts
+    return [SelectedScores(confusion, counts.sum(axis=0), counts[1]) for counts in by_field], node_counts
 
 
 def _count_by_depth(
@@ -51,21 +53,23 @@ def _count_selected(
     fold_trees: Sequence[Tree],
     final_tree: Tree,
     depth: int,
-    class_count: int,
-    cluster_count: int,
+    shapes: Sequence[tuple[int, int]],
     batches: Iterator[BinnedBatch],
 ) -> list[np.ndarray]:
+    class_count = shapes[0][1]
     confusion = np.zeros((class_count, class_count), np.int64)  # predicted, actual
-    by_cluster = np.zeros((2, cluster_count, class_count), np.int64)  # incorrect and correct
+    by_field = [np.zeros((2, *shape), np.int64) for shape in shapes]  # incorrect and correct
     node_counts = np.zeros((len(final_tree.column), class_count), np.int64)
     for batch in batches:
         for fold, tree in enumerate(fold_trees):
             rows = batch.select_test_rows(fold)
             label, prediction = batch.label.take(rows), tree.prediction.take(find_nodes(tree, batch.codes, rows, depth))
             _add_counts(confusion, prediction, label)
-            _add_counts(by_cluster, (prediction == label) * cluster_count + batch.cluster.take(rows), label)
-            _add_counts(node_counts, find_nodes(final_tree, batch.codes, rows, depth), label)
-    return [confusion.T, by_cluster, node_counts]
+            for counts, clusters in zip(by_field, batch.clusters[rows].T, strict=True):
+                _add_counts(counts, (prediction == label) * counts.shape[1] + clusters, label)
+        all_rows = np.arange(len(batch.label), dtype=np.uint32)
+        _add_counts(node_counts, find_nodes(final_tree, batch.codes, all_rows, depth), batch.label)
+    return [confusion.T, node_counts, *by_field]
 
 
 def _add_counts(counts: np.ndarray, index: np.ndarray, label: np.ndarray) -> None:

@@ -11,6 +11,7 @@ import numpy as np
 import pyarrow as pa
 
 from sievework.cleaning.inference.cleaning_plan import ColumnDecision
+from sievework.dataset import SamplingDesign
 from sievework.errors import InputError
 from sievework.execution.executor import Rows, collect_table
 from sievework.settings.trees import TreeSettings
@@ -36,9 +37,7 @@ class CriterionComparison(StepResult):
 
     settings: TreeSettings
     metric: Metric
-    sampling_unit: str
-    unit_count: int
-    dependence_warning: str | None  # if set, no difference and no advantage over the baseline is claimed
+    design: SamplingDesign  # with a warning, no difference and no advantage over the baseline is claimed
     scores: FoldScores = field(repr=False)
     subsample_scores: Mapping[float, FoldScores] = field(repr=False)  # by the fraction of the training rows
     selected_tree: SelectedTree = field(repr=False)
@@ -51,7 +50,7 @@ class CriterionComparison(StepResult):
     @cached_property
     def summary(self) -> dict[str, Any]:
         scores, settings, selected_tree = self.scores, self.settings, self.selected_tree
-        difference, row_count = self._compare_at_depth(scores, settings.depth), int(scores.tested.sum())
+        difference = self._compare_at_depth(scores, settings.depth)
         selected = CRITERIA.index(selected_tree.criterion), selected_tree.depth - 1
         verdict = get_criterion_verdict(difference["difference"], difference["p_value"], settings.alpha)
         # Bonferroni's correction for selecting among the criteria and depths.
@@ -64,10 +63,10 @@ class CriterionComparison(StepResult):
             "difference": difference["difference"],
             "interval": [difference["low"], difference["high"]],
             "p_value": difference["p_value"],
-            "verdict": NO_DIFFERENCE if self.dependence_warning else verdict,
+            "verdict": NO_DIFFERENCE if self.design.warning else verdict,
             **settings.model_dump(include={"alpha", "depth", "bins", "folds", "engine"}),
-            "rows": row_count,
-            "unit_count": self.unit_count,
+            "rows": int(selected_tree.counts[0].sum()),
+            "unit_count": self.design.unit_count,
             "classes": len(selected_tree.classes),
             "gain_per_doubling": self._compute_gain_per_doubling(),
             "majority_accuracy": float(scores.majority_accuracy.mean()),
@@ -78,7 +77,7 @@ class CriterionComparison(StepResult):
             "chosen_accuracy": float(scores.accuracy[selected].mean()),
             "chosen_balanced_accuracy": float(scores.balanced_accuracy[selected].mean()),
             "chosen_recall": dict(zip(selected_tree.classes, self.recall.tolist(), strict=True)),
-            "beats_majority": baseline_p_value <= settings.alpha and not self.dependence_warning,
+            "beats_majority": baseline_p_value <= settings.alpha and not self.design.warning,
             "notes": list(self.notes),
         }
 
@@ -140,7 +139,7 @@ class CriterionComparison(StepResult):
 
     @cached_property
     def folds(self) -> pd.DataFrame:
-        """The fold in which each row, by its position in the input, was tested."""
+        """The fold in which each row, by its position in the input, was tested; -1 if in none."""
         return collect_table(self.fold_rows).sort_by("row").to_pandas()
 
     @property
@@ -155,10 +154,10 @@ class CriterionComparison(StepResult):
     @property
     def findings(self) -> tuple[str, ...]:
         return (
-            *sentences.describe_difference(self.summary, self.dependence_warning),
+            *sentences.describe_difference(self.summary, self.design.warning),
             sentences.describe_performance(self.summary, self.tables["tree_importances"]["feature"].to_pylist()),
             sentences.describe_classes(self.confusion, self.recall, self.selected_tree.classes),
-            *sentences.describe_validation(self.summary, self.sampling_unit, self.unit_count),
+            *sentences.describe_validation(self.summary, self.design, int(self.confusion.sum())),
             *self.notes,
         )
 
@@ -198,7 +197,7 @@ class CriterionComparison(StepResult):
     def _compare_at_depth(self, scores: FoldScores, depth: int) -> dict[str, float]:
         values = (
             *scores.accuracy[:, depth - 1].mean(axis=1).tolist(),
-            *scores.test_difference(self.metric, depth, self.unit_count, self.settings.alpha),
+            *scores.test_difference(self.metric, depth, self.design.unit_count, self.settings.alpha),
             *scores.balanced_accuracy[:, depth - 1].mean(axis=1).tolist(),
         )
         return {name: value for (name, _), value in zip(DIFFERENCE_COLUMNS, values, strict=True)}

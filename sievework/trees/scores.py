@@ -8,6 +8,8 @@ from typing import Literal, NamedTuple
 import numpy as np
 from scipy.special import bdtr, ndtr, stdtr, stdtrit
 
+from sievework.dependence.folds import compute_design_effects, compute_serial_inflation
+
 CRITERIA = ("gini", "entropy")
 NO_DIFFERENCE = "no difference found"
 MAX_BALANCED_RATIO = 4  # of the largest class to the smallest
@@ -113,7 +115,7 @@ class SelectedScores:
     tested: np.ndarray  # (clusters, classes); there is one cluster if the sampling unit is the row
     correct: np.ndarray  # (clusters, classes)
 
-    def compute_baseline_p_value(self, metric: Metric) -> float:
+    def compute_baseline_p_value(self, metric: Metric, is_time_ordered: bool = False) -> float:
         """A one-sided test of the advantage over the majority-class baseline, on independent rows or clusters.
 
         Each row has an advantage whose total is the score's excess over the baseline. With d the advantages of the
@@ -127,9 +129,11 @@ class SelectedScores:
             weights, expected = 1 / class_counts.clip(1), self.confusion.sum(axis=0) / class_counts.sum()
         null_variances = weights**2 * expected * (1 - expected)
         if len(self.tested) > 1:
-            null_variance = np.square(self.tested, dtype=float).sum(axis=0) @ null_variances
+            null_variance = class_counts * compute_design_effects(self.tested, is_time_ordered) @ null_variances
             advantages = (self.correct - expected * self.tested) @ weights
             total, squares = advantages.sum(), advantages @ advantages
+            if is_time_ordered:
+                squares *= np.average(compute_serial_inflation(self.tested), weights=class_counts)
         else:
             null_variance = self.tested[0] @ null_variances
             correct, incorrect = self.correct[0], self.tested[0] - self.correct[0]

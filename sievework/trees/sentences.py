@@ -5,11 +5,13 @@ from typing import Any
 
 import numpy as np
 
+from sievework.dataset import SamplingDesign
+from sievework.dependence.folds import describe_held_out_units
 from sievework.trees.scores import CRITERIA, NO_DIFFERENCE, Metric
 from sievework.utils.formatting import format_count, format_percent
 
 MAX_LISTED_CLASSES = 4
-_HELD_OUT_UNITS = {"group": "whole groups", "time_block": "contiguous runs of time blocks"}
+MIN_UNDECIDED_GAIN = 0.1  # over the baseline
 
 
 def get_metric_keys(metric: Metric) -> dict[str, str]:
@@ -45,22 +47,25 @@ def describe_difference(summary: Mapping[str, Any], dependence_warning: str | No
 
 def describe_performance(summary: Mapping[str, Any], ranked_features: Sequence[str]) -> str:
     if not summary["beats_majority"]:
-        return f"{describe_selected_tree(summary)} The tree is not significantly better."
+        gain = summary[f"chosen_{summary['metric']}"] - summary[f"majority_{summary['metric']}"]
+        reason = ": there are too few independent units to tell" if gain >= MIN_UNDECIDED_GAIN else ""
+        return f"{describe_selected_tree(summary)} The tree is not significantly better{reason}."
     top_features = ", ".join(ranked_features[:3])
     return describe_selected_tree(summary) + (top_features and f" Its most important features are {top_features}.")
 
 
-def describe_validation(summary: Mapping[str, Any], sampling_unit: str, unit_count: int) -> Iterator[str]:
+def describe_validation(summary: Mapping[str, Any], design: SamplingDesign, tested_count: int) -> Iterator[str]:
     if summary["metric"] == "balanced_accuracy":
         yield (
             "The trees were trained with class weights and compared by balanced accuracy, the mean recall of the "
             f"classes. The selected tree's accuracy is {summary['chosen_accuracy']:.1%}, and the baseline's "
             f"{summary['majority_accuracy']:.1%}. Set trees.metric=accuracy for unweighted trees."
         )
-    if units := _HELD_OUT_UNITS.get(sampling_unit):
+    if design.cluster_fields:
+        scope = f" They score {tested_count:,} of the rows." if tested_count < summary["rows"] else ""
         yield (
-            f"The folds hold out {units}, and the tests count {unit_count:,} sampling units rather than "
-            f"{summary['rows']:,} rows."
+            f"The folds hold out {describe_held_out_units(design)}, and the tests count {design.unit_count:,} sampling "
+            f"units rather than {summary['rows']:,} rows.{scope}"
         )
 
 

@@ -36,15 +36,13 @@ def compare_split_criteria(
     return CriterionComparison(
         settings=settings,
         metric=metric,
-        sampling_unit=schema.design.unit,
-        unit_count=dataset.independent.schema.row_count,
-        dependence_warning=schema.design.warning,
+        design=schema.design,
         scores=scores,
         subsample_scores={**subsample_scores, 1.0: scores} if settings.subsamples else {},
         selected_tree=selected_tree,
         confusion=confusion,
         baseline_p_value=baseline_p_value,
-        fold_rows=executor.persist(list_fold_rows(dataset.rows, folds)),
+        fold_rows=executor.persist(list_fold_rows(dataset, folds)),
         notes=tuple(_generate_notes(schema, settings, scores, selected_tree)),
     )
 

@@ -6,24 +6,13 @@ import pandas as pd
 import pytest
 from sklearn.metrics import roc_auc_score
 
-from sievework.cleaning.api import prepare
 from sievework.complexity.api import measure_complexity
 from sievework.complexity.measures.auc import AucEstimate, _compute_auc
-from sievework.complexity.measures.sample import StratifiedSample
+from sievework.complexity.measures.stratified_sample import StratifiedSample
 from sievework.complexity.steps import score_complexity
 from sievework.complexity.verdict import choose_verdict
-from sievework.dataset import Dataset, SamplingDesign
 from sievework.settings.complexity import ComplexitySettings
-
-
-def build_grouped_dataset(features, labels, units):
-    dataset = prepare(features, labels)
-    rows = dataset.rows.append_column("unit", [units])
-    first_rows = np.unique(units, return_index=True)[1]
-    schema = dataset.schema.model_copy(update={"design": SamplingDesign(unit="group")})
-    class_counts = tuple(np.bincount(labels[first_rows], minlength=len(schema.classes)).tolist())
-    unit_schema = schema.model_copy(update={"row_count": len(first_rows), "class_counts": class_counts})
-    return Dataset(schema, rows, Dataset(unit_schema, rows.take(first_rows)))
+from tests.trees.naive import prepare_with_units
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -89,7 +78,10 @@ def test_the_verdict_follows_the_better_evidence(data):
         (0.05, 0.7, 200, "separable", ""),
         (0.8, 0.96, 200, "little overlap", "follows the AUC"),
         (0.6, 0.85, 200, "moderate overlap", ""),
-        (0.6, 0.85, 16, "close to chance", "not significantly better than chance on 16 independent rows"),
+        (0.6, 0.85, 16, "too few units to tell", "not significantly better than chance on 16 independent rows"),
+        (0.7, 0.5, 16, "too few units to tell", "These values"),
+        (1.0, 0.7, 16, "too few units to tell", "These values"),
+        (0.71, 0.69, 16, "close to chance", "ignores a value"),
         (0.0, None, 12, "separable", ""),
     ],
 )
@@ -104,18 +96,18 @@ def test_repeated_subjects_with_a_noise_label_are_close_to_chance():
     rng, units = np.random.default_rng(0), np.repeat(np.arange(200), 8)
     features, labels = rng.normal(size=(200, 5))[units] + 0.05 * rng.normal(size=(1_600, 5)), units % 2
     assert measure_complexity(features, labels).summary["verdict"] == "separable"
-    result = score_complexity(build_grouped_dataset(features, labels, units), ComplexitySettings(), 0)
+    result = score_complexity(prepare_with_units(features, labels, units), ComplexitySettings(), 0)
     assert result.summary["verdict"] == "close to chance"
     assert result.summary["auc"] < 0.6
     assert result.baselines["n3"] > 0.35
-    assert "one row of each group (200 rows)" in result.findings[-1]
+    assert "hold out whole groups" in result.findings[-1]
 
 
-def test_an_effect_within_subjects_is_found_if_a_class_is_in_no_units_row(spark, monkeypatch):
+def test_an_effect_within_subjects_is_found(spark, monkeypatch):
     units, labels = np.repeat(np.arange(60), 10), np.tile([0, 1, 1, 0, 2, 2, 0, 1, 2, 2], 60)
     labels[::20] = 1
     features = np.random.default_rng(0).normal(size=(600, 2)) + 6 * labels[:, None]
-    dataset, settings = build_grouped_dataset(features, labels, units), ComplexitySettings(sample_rows=300)
+    dataset, settings = prepare_with_units(features, labels, units), ComplexitySettings(sample_rows=300)
     result = score_complexity(dataset, settings, 0)
     assert result.summary["auc"] > 0.99
     assert not result.table.isna().any(axis=None)

@@ -143,9 +143,9 @@ def test_baselines_match_their_definitions(seed):
     labels = rng.choice(3, 120, p=(0.6, 0.3, 0.1))
     features = rng.normal(size=(120, 3)) * (1, 10, 100) + labels[:, None] * (2, 5, 0)
     result = measure_complexity(features, labels)
-    points, sample_labels = (
-        result.samples.proportional
-    )  # all the rows, in the order that breaks the greedy cover's ties
+    sample = result.samples.proportional  # all the rows, in the order that breaks the greedy cover's ties
+    points = sample.points
+    sample_labels = sample.labels
     distances = cdist(*[points / np.ptp(points, axis=0)] * 2)
     edges = np.transpose(minimum_spanning_tree(distances).nonzero())
     fisher = f_oneway(*(features[labels == label] for label in range(3))).statistic * 2 / 117

@@ -9,7 +9,7 @@ from sklearn.model_selection import PredefinedSplit, cross_val_predict
 from sklearn.naive_bayes import GaussianNB
 
 from sievework.complexity.api import measure_complexity
-from sievework.complexity.measures.sample import StratifiedSample
+from sievework.complexity.measures.stratified_sample import StratifiedSample
 from sievework.complexity.study.charts import draw_study_charts
 from sievework.complexity.study.classifier_cache import get_classifier_scores
 from sievework.complexity.study.classifiers import score_classifiers
@@ -40,9 +40,10 @@ def study(results, scores):
 
 
 def test_scores_match_scikit_learns_own_cross_validation(samples, scores):
-    points, labels = sample = samples["gap 1"]
+    sample = samples["gap 1"]
+    labels = sample.labels
     probabilities = cross_val_predict(
-        GaussianNB(), points, labels, cv=PredefinedSplit(sample.folds), method="predict_proba"
+        GaussianNB(), sample.points, labels, cv=PredefinedSplit(sample.folds.test_fold), method="predict_proba"
     )
     predicted, actual = probabilities.argmax(axis=1), scores["gap 1"]["naive_bayes"]
     assert actual["kappa"] == pytest.approx(cohen_kappa_score(labels, predicted))
@@ -53,8 +54,8 @@ def test_scores_match_scikit_learns_own_cross_validation(samples, scores):
 
 
 def test_a_class_of_one_row_does_not_zero_the_scores(samples):
-    points, labels = samples["gap 4"]
-    scores = score_classifiers(StratifiedSample(points, np.append(0, labels[1:] + 1)))
+    sample = samples["gap 4"]
+    scores = score_classifiers(StratifiedSample(sample.points, np.append(0, sample.labels[1:] + 1)))
     assert min(score for by_metric in scores.values() for score in by_metric.values()) > 0.9
 
 

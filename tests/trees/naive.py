@@ -33,10 +33,13 @@ def generate_mixed_table(row_count, class_count, seed=0):
 def prepare_with_units(frame, label, unit, sampling_unit="group"):
     """A data set whose sampling units are given, not inferred."""
     dataset = prepare(frame, label)
-    schema = dataset.schema.model_copy(update={"design": SamplingDesign(unit=sampling_unit)})
+    unit_count = len(np.unique(unit))
+    block_count = unit_count if sampling_unit == "time_block" else 0
+    design = SamplingDesign(
+        unit=sampling_unit, unit_count=unit_count, cluster_fields=["unit"], time_block_count=block_count
+    )
     rows = dataset.rows.append_column("unit", pa.array(unit, pa.int64()))
-    first_rows = rows.take(np.unique(unit, return_index=True)[1])
-    return Dataset(schema, rows, Dataset(schema.model_copy(update={"row_count": len(first_rows)}), first_rows))
+    return Dataset(dataset.schema.model_copy(update={"design": design}), rows)
 
 
 def grow_naive_tree(codes, label, categorical_sizes, weights, criterion, depth):

@@ -2,6 +2,7 @@ import numpy as np
 import pyarrow as pa
 import pytest
 
+from sievework.dataset import EncodedBatch, SamplingDesign
 from sievework.trees.folds.stratified import (
     FOLD_STREAM,
     compute_fold_sizes,
@@ -31,7 +32,8 @@ def test_folds_are_those_of_a_full_sort_however_the_rows_are_split(seed):
     parts = [
         select_keys_near_cuts(row[partition], label[partition], counts, fold_count, seed) for partition in partitions
     ]
-    fold = cut_folds(parts, counts, seed).assign_rows(row, label, row)[0]
+    batch = EncodedBatch(row, label, None, row, label, row)
+    fold = cut_folds(parts, counts, seed).assign_rows(batch)[0].test_fold
     assert np.array_equal(fold, assign_folds_by_sorting(row, label, fold_count, seed))
     assert np.ptp(np.bincount(fold)) <= 1
 
@@ -47,7 +49,7 @@ def test_few_rows_of_a_large_class_reach_the_driver():
 def describe_errors(fold_rows=range(30), trained=0, tested=0):
     sizes = compute_fold_sizes(np.array([10, 20]), 2).T
     rows, folds = pa.table({"row": range(30)}), pa.table({"row": fold_rows})
-    return " ".join(find_fold_errors(rows, folds, [10, 20], sizes[::-1] + trained, sizes + tested, False))
+    return " ".join(find_fold_errors(rows, folds, [10, 20], sizes[::-1] + trained, sizes + tested, SamplingDesign()))
 
 
 def test_verification_accepts_valid_folds_in_any_order():

@@ -36,7 +36,7 @@ def test_trees_equal_the_naive_trees_at_every_depth(seed):
     spec = TreeSpec(CRITERIA[seed // 4 % 2], 30, seed % 3, np.ones(len(columns), bool))
     (fitted,) = grow_histogram_trees(rows, [spec], weights)
 
-    is_training = rows.collected.is_sampled & (rows.collected.fold != spec.test_fold)
+    is_training = rows.collected.is_sampled & (rows.collected.test_fold != spec.test_fold)
     codes, label = rows.collected.codes[is_training], rows.collected.label[is_training]
     sizes = {index: column.code_count for index, column in enumerate(columns) if isinstance(column, CategoricalColumn)}
     for depth in (2, 30):

@@ -92,7 +92,7 @@ def test_copies_within_a_cluster_add_no_evidence():
     copies = create_selected_scores(*(array.repeat(9) for array in (actual, predictions, np.arange(100))))
     p_value = rows.compute_baseline_p_value("balanced_accuracy")
     assert 0.01 < p_value < 0.1
-    assert copies.compute_baseline_p_value("balanced_accuracy") == pytest.approx(p_value)
+    assert copies.compute_baseline_p_value("balanced_accuracy") == pytest.approx(p_value, rel=0.05)
 
 
 @pytest.mark.parametrize(

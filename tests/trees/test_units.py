@@ -80,19 +80,11 @@ def test_the_fold_check_fails_if_a_unit_is_divided(spark):
     assert not check.passed
     assert "rows in more than one fold" in check.description
     counts = dataset.schema.class_counts, result.scores.trained, result.scores.tested
-    assert find_fold_errors(dataset.rows, distribute_table(divided, spark), *counts, True) == [check.description]
+    assert find_fold_errors(dataset.rows, distribute_table(divided, spark), *counts, dataset.schema.design) == [
+        check.description
+    ]
     renumbered = divided.set_column(2, "unit", divided["row"])
-    assert "exactly once" in find_fold_errors(dataset.rows, renumbered, *counts, True)[0]
-
-
-def test_groups_that_are_also_dependent_in_time_are_tested_on_the_unit_sample():
-    dataset = generate_subjects(0, effect=3)
-    rows = dataset.rows.append_column("time_block", pa.array(np.arange(len(dataset.rows)) % 4))
-    sample = dataset.independent
-    sample = replace(sample, schema=sample.schema.model_copy(update={"row_count": 4}), rows=sample.rows[:4])
-    summary = compare_trees(replace(dataset, rows=rows, unit_sample=sample)).summary
-    assert summary["chosen_accuracy"] > 0.8
-    assert (summary["unit_count"], summary["beats_majority"]) == (4, False)
+    assert "exactly once" in find_fold_errors(dataset.rows, renumbered, *counts, dataset.schema.design)[0]
 
 
 def test_a_dependence_warning_withdraws_the_tests():

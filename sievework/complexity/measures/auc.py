@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sievework.complexity.measures.relevance import compute_relevance
-from sievework.complexity.measures.sample import StratifiedSample
+from sievework.complexity.measures.stratified_sample import StratifiedSample
 from sievework.settings.complexity import FOLD_COUNT
 
 MAX_CLASSES = 10
@@ -20,7 +20,7 @@ class AucEstimate(NamedTuple):
     notes: list[str]
 
 
-def estimate_auc(sample: StratifiedSample, folds: np.ndarray, class_counts: np.ndarray, seed: int) -> AucEstimate:
+def estimate_auc(sample: StratifiedSample, class_counts: np.ndarray, seed: int) -> AucEstimate:
     """`class_counts` are those of the data set: the rest of a class is weighted as in the data, not the sample."""
     labels, notes = sample.scorable_labels, []
     if len(labels) < 2:
@@ -34,7 +34,8 @@ def estimate_auc(sample: StratifiedSample, folds: np.ndarray, class_counts: np.n
             "selected within each training fold."
         )
     weights = (class_counts / np.bincount(sample.labels))[sample.labels]
-    scores = _predict_out_of_fold(sample, folds, labels)
+    scores = _predict_out_of_fold(sample, labels)
+    folds = sample.folds.test_fold
     by_class = np.array(
         [_compute_auc(scores[:, index], sample.labels == label, weights, folds) for index, label in enumerate(labels)]
     )
@@ -43,7 +44,7 @@ def estimate_auc(sample: StratifiedSample, folds: np.ndarray, class_counts: np.n
     return AucEstimate(float(np.nanmean(by_class)), labels[~np.isnan(by_class)], notes)
 
 
-def _predict_out_of_fold(sample: StratifiedSample, folds: np.ndarray, labels: np.ndarray) -> np.ndarray:
+def _predict_out_of_fold(sample: StratifiedSample, labels: np.ndarray) -> np.ndarray:
     """(rows, labels): each class's probability, or NaN if the training rows lack it. Other classes are pooled."""
     from sklearn.ensemble import HistGradientBoostingClassifier
     from threadpoolctl import threadpool_limits
@@ -53,9 +54,8 @@ def _predict_out_of_fold(sample: StratifiedSample, folds: np.ndarray, labels: np
     iteration_count = min(MAX_ITERATIONS, TREES_PER_FOLD // (1 if target_count == 2 else target_count))
     scores = np.full((len(targets), target_count), np.nan)
     with threadpool_limits(1, "openmp"):  # threads slow such small fits, and would compete with other stages
-        for fold, relevance in enumerate(compute_relevance(sample, folds)):
-            is_test = folds == fold
-            if not is_test.any() or len(np.unique(targets[~is_test])) < 2:
+        for (training, test), relevance in zip(sample.iterate_splits(), compute_relevance(sample), strict=True):
+            if not len(test) or len(np.unique(targets[training])) < 2:
                 continue
             points = sample.points[:, np.sort(np.argsort(-relevance, kind="stable")[:MAX_COLUMNS])]
             model = HistGradientBoostingClassifier(
@@ -67,8 +67,8 @@ def _predict_out_of_fold(sample: StratifiedSample, folds: np.ndarray, labels: np
                 max_bins=63,
                 early_stopping=False,
                 random_state=0,
-            ).fit(points[~is_test], targets[~is_test])
-            scores[np.ix_(is_test, model.classes_)] = model.predict_proba(points[is_test])
+            ).fit(points[training], targets[training])
+            scores[np.ix_(test, model.classes_)] = model.predict_proba(points[test])
     return scores[:, : len(labels)]
 
 

@@ -4,7 +4,7 @@ import numpy as np
 
 from sievework.complexity.measures.distances import factor_squared_distances, iterate_row_chunks
 from sievework.complexity.measures.moments import Moments
-from sievework.complexity.measures.sample import StratifiedSample
+from sievework.complexity.measures.stratified_sample import StratifiedSample
 from sievework.kernels.jit import njit
 
 RADIUS_FACTOR = 1 - 1e-4  # the sample is quantized, and a row on a ball's boundary must stay outside it
@@ -14,6 +14,7 @@ def compute_sample_baselines(sample: StratifiedSample, is_number: np.ndarray) ->
     """ONB_avg, N1 and N3: the overall value, then the value of each class."""
     labels = sample.labels
     distances = _compute_distance_matrix(sample.points, is_number)
+    sample.separate_dependent_rows(distances)
     onb = np.array([_compute_onb(distances, labels == label) for label in range(labels.max() + 1)])
     is_borderline = _find_borderline_rows(distances, labels)
     np.fill_diagonal(distances, np.inf)

@@ -5,7 +5,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from sievework.complexity.measures.distances import factor_squared_distances, iterate_row_chunks
 from sievework.complexity.measures.relevance import compute_relevance
-from sievework.complexity.measures.sample import StratifiedSample
+from sievework.complexity.measures.stratified_sample import StratifiedSample
 
 MIN_GROUP_ROWS = 25  # the smaller side is split into groups of at least this size
 MAX_SMALLER_SIDE_GROUPS, MAX_LARGER_SIDE_GROUPS = 4, 8
@@ -16,15 +16,15 @@ JITTER_STRIDE = 97
 
 def measure_overlap(sample: StratifiedSample, is_number: np.ndarray, seed: int) -> np.ndarray:
     """The overall score, then the score of each class."""
-    points, labels, folds = _clip_outliers(sample.points, is_number), sample.labels, sample.folds
+    points = _clip_outliers(sample.points, is_number)
+    labels = sample.labels
     class_count = labels.max() + 1
     noise = np.random.default_rng(seed).integers(JITTER_RANGE, size=len(labels) + 2 * MAX_QUERY_ROWS * JITTER_STRIDE)
     jitter = sliding_window_view(noise.astype(float), len(labels))[::JITTER_STRIDE]
     error_sums, query_counts = np.zeros((2, class_count, 2))  # [class, side]: its own rows, then the rest
-    for fold, relevance in enumerate(compute_relevance(sample, folds)):
+    for (training, test), relevance in zip(sample.iterate_splits(), compute_relevance(sample), strict=True):
         # No weight is zero, because columns may be informative only in combination, as in XOR.
         sources, targets = factor_squared_distances(points * np.sqrt(relevance + 0.1 * relevance.mean() + 1))
-        test, training = np.flatnonzero(folds == fold), np.flatnonzero(folds != fold)
         test_labels, training_labels = labels[test], labels[training]
         for label in range(1 if class_count == 2 else class_count):  # two classes have the same score
             own, rest = training[training_labels == label], training[training_labels != label]
@@ -34,7 +34,8 @@ def measure_overlap(sample: StratifiedSample, is_number: np.ndarray, seed: int) 
             query_counts[label] += len(queries[0]), len(queries[1])
     if class_count == 2:
         error_sums[1], query_counts[1] = error_sums[0], query_counts[0]
-    by_class = np.where(np.bincount(labels) > 1, (error_sums / query_counts).sum(axis=1), 1.0)
+    is_scored = (np.bincount(labels) > 1) & query_counts.all(axis=1)
+    by_class = np.where(is_scored, (error_sums / query_counts.clip(1)).sum(axis=1), 1.0)
     return np.minimum(np.append(by_class[sample.averaged_labels].mean(), by_class), 1.0)
 
 

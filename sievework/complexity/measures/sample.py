@@ -13,7 +13,9 @@ import numpy as np
 
 from sievework.complexity.design_matrix import DesignColumns, iterate_point_chunks
 from sievework.complexity.measures.run_counts import LABEL_MASK, pack_labels, unpack_labels
-from sievework.execution.executor import Batches, Rows, collect_partitions
+from sievework.complexity.measures.stratified_sample import SampleClusters, StratifiedSample
+from sievework.dataset import Dataset
+from sievework.execution.executor import Batches, collect_partitions
 from sievework.settings.complexity import FOLD_COUNT
 from sievework.utils.hashing import hash_integers, hash_rows
 
@@ -22,50 +24,14 @@ SAMPLE_CELLS = 5_000_000
 RARE_CLASS_QUOTA = 50
 
 
-class StratifiedSample(NamedTuple):
-    """Rows of the design matrix, in random order."""
-
-    points: np.ndarray  # (rows, columns)
-    labels: np.ndarray
-
-    @property
-    def folds(self) -> np.ndarray:
-        return assign_folds(self.labels)
-
-    @property
-    def scorable_labels(self) -> np.ndarray:
-        """The labels with a row in every fold. Smaller classes are excluded from overall scores."""
-        return np.flatnonzero(np.bincount(self.labels) >= FOLD_COUNT)
-
-    @property
-    def averaged_labels(self) -> np.ndarray:
-        """The labels that the overall overlap averages: the scorable ones, or all if fewer than two are."""
-        return self.scorable_labels if len(self.scorable_labels) > 1 else np.unique(self.labels)
-
-    def take(self, rows: np.ndarray) -> StratifiedSample:
-        return StratifiedSample(self.points[rows], self.labels[rows])
-
-    def average_by_class(self, values: np.ndarray) -> np.ndarray:
-        return np.bincount(self.labels, values) / np.bincount(self.labels)
-
-
 class SampleCandidates(NamedTuple):
     hashes: np.ndarray
     priorities: np.ndarray  # uniform; the lowest of each class are sampled
 
 
 class ComplexitySamples(NamedTuple):
-    proportional: StratifiedSample  # independent rows, for the baselines, the chart and the study
-    balanced: StratifiedSample  # independent rows, for overlap
-    for_auc: StratifiedSample  # balanced, and with several rows of a sampling unit
-    auc_folds: np.ndarray  # no unit is in two folds
-
-
-def assign_folds(labels: np.ndarray) -> np.ndarray:
-    """The stratified cross-validation fold of each element of `labels`, which are in random order."""
-    folds = np.empty(len(labels), np.int64)
-    folds[np.argsort(labels, kind="stable")] = np.arange(len(folds)) % FOLD_COUNT
-    return folds
+    proportional: StratifiedSample  # for the baselines, the chart and the study
+    balanced: StratifiedSample  # for overlap and the AUC
 
 
 def compute_quotas(class_counts: np.ndarray, max_rows: int, column_count: int) -> np.ndarray:
@@ -109,35 +75,27 @@ def select_candidates(sorted_hashes: np.ndarray, rates: np.ndarray, seed: int) -
 
 
 def fetch_samples(
-    rows: Rows, candidates: Sequence[SampleCandidates], quotas: np.ndarray, columns: DesignColumns, feature_count: int
+    dataset: Dataset, candidates: Sequence[SampleCandidates], quotas: np.ndarray, columns: DesignColumns
 ) -> ComplexitySamples:
-    """Select both samples from the candidates, and look up their points in one pass over `rows`."""
+    """Select both samples from the candidates, and look up their points in one pass over the rows."""
+    design = dataset.schema.design
+    feature_count = len(dataset.schema.features)
     hashes, priorities = map(np.concatenate, zip(*candidates, strict=True))
     selections = [
         hashes[select_by_priority(unpack_labels(hashes), priorities, class_quotas)] for class_quotas in quotas
     ]
     task = partial(_find_rows, distinct_hashes=np.union1d(*selections), columns=columns, feature_count=feature_count)
-    matches = chain.from_iterable(collect_partitions(rows, task))
+    matches = chain.from_iterable(collect_partitions(dataset.rows, task))
     hashes, points, clusters = map(np.concatenate, zip(*matches, strict=True))
     order = np.argsort(hashes)
-    found = StratifiedSample(points / QUANTIZATION_SCALE, unpack_labels(hashes))
-    indices = [order[hashes.searchsorted(selected, sorter=order)] for selected in selections]
-    proportional, balanced = (found.take(_select_independent(rows, clusters, found.labels)) for rows in indices)
-    for_auc = found.take(indices[1])
-    units = clusters[indices[1], 0] if clusters.size else np.arange(len(indices[1]))
-    # The units are numbered by first occurrence, which is random, and stratified by the label of that row.
-    _, first_rows, unit_indices = np.unique(units, return_index=True, return_inverse=True)
-    order = np.argsort(first_rows)
-    unit_folds = assign_folds(for_auc.labels[first_rows[order]])[np.argsort(order)]
-    return ComplexitySamples(proportional, balanced, for_auc, unit_folds[unit_indices])
-
-
-def _select_independent(rows: np.ndarray, clusters: np.ndarray, labels: np.ndarray) -> np.ndarray:
-    """Of `rows`, the first of each sampling unit, and the first of each class, so that every class has a score."""
-    selected = np.arange(len(rows))
-    for ids in clusters[rows].T:
-        selected = np.sort(selected[np.unique(ids[selected], return_index=True)[1]])
-    return rows[np.union1d(selected, np.unique(labels[rows], return_index=True)[1])]
+    samples = []
+    for selected in selections:
+        rows = order[hashes.searchsorted(selected, sorter=order)]
+        labels = unpack_labels(selected)
+        fields = zip(design.cluster_fields, clusters[rows].T, strict=True)
+        by_field = tuple(SampleClusters.from_ids(ids, labels, design.is_serial(name)) for name, ids in fields)
+        samples.append(StratifiedSample(points[rows] / QUANTIZATION_SCALE, labels, by_field))
+    return ComplexitySamples(*samples)
 
 
 def _find_rows(

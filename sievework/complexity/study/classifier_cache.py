@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 import sklearn
 
-from sievework.complexity.measures.sample import StratifiedSample
+from sievework.complexity.measures.stratified_sample import StratifiedSample
 from sievework.complexity.study.classifiers import ClassifierScores, score_classifiers
 from sievework.execution.executor import run_tasks
 from sievework.utils.storage_path import StoragePath
@@ -41,6 +41,6 @@ def get_classifier_scores(
 
 def _compute_cache_key(sample: StratifiedSample) -> str:
     digest = hashlib.sha256(f"{CACHE_VERSION} {sklearn.__version__} {sample.points.shape}".encode())
-    for array in sample:
+    for array in (sample.points, sample.labels, *sample.folds):
         digest.update(array.tobytes())
     return digest.hexdigest()

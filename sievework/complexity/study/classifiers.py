@@ -9,8 +9,7 @@ from sklearn.neighbors import KNeighborsClassifier
 from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeClassifier
 
-from sievework.complexity.measures.sample import StratifiedSample
-from sievework.settings.complexity import FOLD_COUNT
+from sievework.complexity.measures.stratified_sample import StratifiedSample
 
 CLASSIFIERS = ("knn", "svm", "naive_bayes", "tree")
 METRICS = ("g_mean", "kappa", "auc", "mcc")
@@ -24,15 +23,15 @@ def score_classifiers(sample: StratifiedSample) -> ClassifierScores:
 
 def _cross_validate(classifier: str, sample: StratifiedSample) -> dict[str, float]:
     """Each metric, on the pooled predictions of stratified folds."""
-    (points, labels), folds = sample, sample.folds
-    predicted = np.empty_like(labels)
-    class_scores = np.zeros((len(labels), labels.max() + 1))
-    for fold in range(FOLD_COUNT):
-        is_test = folds == fold
-        model = _create_classifier(classifier).fit(points[~is_test], labels[~is_test])
-        class_scores[np.ix_(is_test, model.classes_)] = fold_scores = _predict_class_scores(model, points[is_test])
-        predicted[is_test] = model.classes_[fold_scores.argmax(axis=1)]
-    classes = sample.scorable_labels  # a smaller class would make G-mean 0 for every classifier
+    points = sample.points
+    predicted = np.full(len(points), -1)
+    class_scores = np.zeros((len(points), sample.labels.max() + 1))
+    for training, test in sample.iterate_splits():
+        model = _create_classifier(classifier).fit(points[training], sample.labels[training])
+        class_scores[np.ix_(test, model.classes_)] = fold_scores = _predict_class_scores(model, points[test])
+        predicted[test] = model.classes_[fold_scores.argmax(axis=1)]
+    labels, predicted, class_scores = (array[predicted >= 0] for array in (sample.labels, predicted, class_scores))
+    classes = np.intersect1d(sample.scorable_labels, labels)  # a smaller class would make G-mean 0 for every classifier
     recalls = recall_score(labels, predicted, labels=classes, average=None)
     return {
         "g_mean": float(gmean(recalls)) if recalls.all() else 0.0,

@@ -7,8 +7,7 @@ import numpy as np
 import pyarrow as pa
 
 from sievework.dataset import Dataset, EncodedBatch, iterate_encoded_batches
-from sievework.dependence.units import BLOCK_FIELD
-from sievework.execution.executor import Batches, Rows, collect_partitions, get_arrow_schema, map_partitions
+from sievework.execution.executor import Batches, Rows, collect_partitions, map_partitions
 from sievework.trees.folds.stratified import (
     SAMPLE_STREAM,
     RowFolds,
@@ -17,7 +16,7 @@ from sievework.trees.folds.stratified import (
     select_keys_near_cuts,
     select_rows,
 )
-from sievework.trees.folds.units import Clustering, UnitFolds, cut_unit_folds, merge_class_counts
+from sievework.trees.folds.units import Clustering, UnitFolds, cut_cluster_folds, merge_class_counts
 
 SAMPLE_CELLS = 4_000_000
 MIN_SAMPLE_ROWS, MAX_SAMPLE_ROWS = 2_000, 100_000
@@ -27,8 +26,9 @@ type Folds = RowFolds | UnitFolds
 
 def cut_folds_and_sample(dataset: Dataset, fold_count: int, seed: int) -> tuple[Folds, EncodedBatch]:
     """The order of the sample's rows is unspecified."""
-    schema, class_counts = dataset.schema, np.array(dataset.schema.class_counts)
-    if schema.design.unit == "row":
+    design = dataset.schema.design
+    class_counts = np.array(dataset.schema.class_counts)
+    if not design.cluster_fields:
         keys, sample = _scan_rows(
             dataset,
             seed,
@@ -36,31 +36,35 @@ def cut_folds_and_sample(dataset: Dataset, fold_count: int, seed: int) -> tuple[
             merge_keys,
         )
         return cut_folds(keys, class_counts, seed), sample
-    max_unit_count = (dataset if has_crossed_units(dataset) else dataset.independent).schema.row_count
-    clustering = Clustering(schema.design.unit == "time_block", max_unit_count, seed)
+    clusterings = [
+        Clustering(field, design.is_serial(field), design.count_clusters(field), seed)
+        for field in design.cluster_fields
+    ]
     counts, sample = _scan_rows(
-        dataset, seed, lambda batch: clustering.count_classes(batch.unit, batch.label), merge_class_counts
+        dataset,
+        seed,
+        lambda batch: [clustering.count_classes(batch) for clustering in clusterings],
+        lambda parts: [merge_class_counts(by_field) for by_field in zip(*parts, strict=True)],
     )
-    return cut_unit_folds(counts, clustering, len(class_counts), fold_count), sample
+    fields = [
+        cut_cluster_folds(parts, clustering, len(class_counts), fold_count)
+        for clustering, parts in zip(clusterings, zip(*counts, strict=True), strict=True)
+    ]
+    return UnitFolds(fields, seed), sample
 
 
-def has_crossed_units(dataset: Dataset) -> bool:
-    """Whether the rows of different groups are also dependent in time. The folds then hold out groups."""
-    return dataset.schema.design.unit == "group" and BLOCK_FIELD.name in get_arrow_schema(dataset.rows).names
-
-
-def list_fold_rows(rows: Rows, folds: Folds) -> Rows:
+def list_fold_rows(dataset: Dataset, folds: Folds) -> Rows:
     """The table `criterion_folds`."""
     unit_fields = [("unit", pa.int64())] if isinstance(folds, UnitFolds) else []
     schema = pa.schema([("row", pa.int64()), ("fold", pa.int32()), *unit_fields])
+    feature_count = len(dataset.schema.features)
 
     def generate_fold_rows(batches: Batches) -> Batches:
-        for batch in batches:
-            row, label, unit = (batch[name].to_numpy() for name in ("row", "label", "unit" if unit_fields else "row"))
-            fold = folds.assign_rows(row, label, unit)[0].astype(np.int32)
-            yield pa.record_batch([row, fold, unit][: len(schema)], schema=schema)
+        for batch in iterate_encoded_batches(batches, feature_count):
+            fold = folds.assign_rows(batch)[0].test_fold.astype(np.int32)
+            yield pa.record_batch([batch.row, fold, batch.unit][: len(schema)], schema=schema)
 
-    return map_partitions(rows, generate_fold_rows, schema)
+    return map_partitions(dataset.rows, generate_fold_rows, schema)
 
 
 def _scan_rows[Summary](

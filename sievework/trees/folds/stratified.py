@@ -9,6 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from sievework.dataset import EncodedBatch
+from sievework.dependence.folds import FoldAssignment
 from sievework.utils.hashing import hash_integers
 
 FOLD_STREAM, SAMPLE_STREAM, SUBSAMPLE_STREAM = range(3)
@@ -28,15 +30,16 @@ def select_rows(row: np.ndarray, seed: int, stream: int, fraction: float) -> np.
 class RowFolds:
     cuts: np.ndarray  # (classes, folds - 1): the minimum key of each fold after the first
     seed: int
-    cluster_count = 1
+    cluster_counts = (1,)
 
-    def assign_rows(self, row: np.ndarray, label: np.ndarray, unit: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The fold in which each row is tested, and its cluster, which is always 0."""
-        keys, fold = compute_uniform_keys(row, self.seed, FOLD_STREAM), np.zeros(len(row), np.int8)
-        classes = label.astype(np.intp)
+    def assign_rows(self, batch: EncodedBatch) -> tuple[FoldAssignment, np.ndarray]:
+        """Each row's folds, and its cluster (rows, 1), which is always 0."""
+        keys = compute_uniform_keys(batch.row, self.seed, FOLD_STREAM)
+        classes = batch.label.astype(np.intp)
+        fold = np.zeros(len(keys), np.int8)
         for cuts in self.cuts.T:
             fold += keys >= cuts.take(classes)
-        return fold, np.zeros(len(row), np.int32)
+        return FoldAssignment.from_test_folds(fold, self.cuts.shape[1] + 1), np.zeros((len(keys), 1), np.int16)
 
 
 class KeysNearCuts(NamedTuple):

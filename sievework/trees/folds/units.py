@@ -5,10 +5,14 @@ groups that share a hash prefix. Only the clusters' class counts reach the drive
 """
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
+from sievework.dataset import EncodedBatch
+from sievework.dependence.folds import FoldAssignment, cross_assignments, cut_time_folds
 from sievework.errors import NotApplicable
 from sievework.kernels.jit import njit
 from sievework.utils.hashing import hash_integers
@@ -19,23 +23,25 @@ MAX_CLUSTERS = 2**CLUSTER_BITS
 
 @dataclass(frozen=True)
 class Clustering:
+    field: str  # of `SamplingDesign.cluster_fields`
     is_time_ordered: bool  # whether the units are time blocks, which are numbered in time order
     max_unit_count: int
     seed: int
 
-    def compute_keys(self, unit: np.ndarray) -> np.ndarray:
+    def compute_keys(self, batch: EncodedBatch) -> np.ndarray:
         """The key of each row's cluster. Keys are in time order, or in random order."""
+        unit = batch.unit if self.field == "unit" else batch.time_block
         if self.is_time_ordered:
             return unit // math.ceil(self.max_unit_count / MAX_CLUSTERS)
         keys = hash_integers(unit, self.seed)
         return (keys >> np.uint64(64 - CLUSTER_BITS) if self.max_unit_count > MAX_CLUSTERS else keys).view(np.int64)
 
-    def count_classes(self, unit: np.ndarray, label: np.ndarray) -> np.ndarray:
+    def count_classes(self, batch: EncodedBatch) -> np.ndarray:
         """(3, pairs): the key, class and row count of each pair of a cluster and a class that occurs."""
-        return merge_class_counts([np.array([self.compute_keys(unit), label, np.ones_like(unit)])])
+        return merge_class_counts([np.array([self.compute_keys(batch), batch.label, np.ones_like(batch.row)])])
 
 
-def merge_class_counts(parts: list[np.ndarray]) -> np.ndarray:
+def merge_class_counts(parts: Sequence[np.ndarray]) -> np.ndarray:
     """Sum results of `Clustering.count_classes`."""
     pair_keys, label, counts = np.concatenate(parts, axis=1)
     (keys, clusters), class_count = np.unique(pair_keys, return_inverse=True), label.max() + 1
@@ -44,27 +50,31 @@ def merge_class_counts(parts: list[np.ndarray]) -> np.ndarray:
     return np.array([keys[pairs // class_count], pairs % class_count, totals[pairs]])
 
 
-@dataclass(frozen=True)
-class UnitFolds:
+class ClusterFolds(NamedTuple):
     clustering: Clustering
     keys: np.ndarray  # of the clusters, ascending
-    cluster_folds: np.ndarray
+    folds: FoldAssignment  # by cluster
+
+
+@dataclass(frozen=True)
+class UnitFolds:
+    fields: Sequence[ClusterFolds]
+    seed: int
 
     @property
-    def seed(self) -> int:
-        return self.clustering.seed
+    def cluster_counts(self) -> tuple[int, ...]:
+        return tuple(len(field.keys) for field in self.fields)
 
-    @property
-    def cluster_count(self) -> int:
-        return len(self.keys)
-
-    def assign_rows(self, row: np.ndarray, label: np.ndarray, unit: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The fold in which each row is tested, and its cluster."""
-        cluster = self.keys.searchsorted(self.clustering.compute_keys(unit)).astype(np.int32)
-        return self.cluster_folds[cluster], cluster
+    def assign_rows(self, batch: EncodedBatch) -> tuple[FoldAssignment, np.ndarray]:
+        """Each row's folds, and its clusters (rows, fields)."""
+        clusters = [field.keys.searchsorted(field.clustering.compute_keys(batch)) for field in self.fields]
+        folds = [field.folds.take(indices) for field, indices in zip(self.fields, clusters, strict=True)]
+        return cross_assignments(folds), np.column_stack(clusters).astype(np.int16)
 
 
-def cut_unit_folds(parts: list[np.ndarray], clustering: Clustering, class_count: int, fold_count: int) -> UnitFolds:
+def cut_cluster_folds(
+    parts: Sequence[np.ndarray], clustering: Clustering, class_count: int, fold_count: int
+) -> ClusterFolds:
     """`parts` come from `Clustering.count_classes`."""
     pair_keys, label, pair_counts = np.concatenate(parts, axis=1)
     keys, clusters = np.unique(pair_keys, return_inverse=True)
@@ -77,19 +87,12 @@ def cut_unit_folds(parts: list[np.ndarray], clustering: Clustering, class_count:
     np.add.at(counts, (clusters, label), pair_counts)
     sizes = counts.sum(axis=1)
     if clustering.is_time_ordered:
-        return UnitFolds(clustering, keys, _cut_contiguous_runs(sizes, fold_count))
+        return ClusterFolds(clustering, keys, cut_time_folds(counts, fold_count))
     fractions = np.column_stack([counts / counts.sum(axis=0).clip(1), sizes / sizes.sum()])
     # Sorting by octave keeps the order of clusters of similar size random.
     order = np.argsort(-np.frexp(fractions.max(axis=1))[1], kind="stable")
-    return UnitFolds(clustering, keys, _assign_greedily(fractions, order, fold_count))
-
-
-def _cut_contiguous_runs(sizes: np.ndarray, fold_count: int) -> np.ndarray:
-    """The fold of each block: non-empty runs with similar row counts."""
-    midpoints, folds = sizes.cumsum() - sizes / 2, np.arange(1, fold_count)
-    starts = midpoints.searchsorted(sizes.sum() * folds / fold_count)
-    starts = folds + np.maximum.accumulate((starts - folds).clip(0, len(sizes) - fold_count))
-    return starts.searchsorted(np.arange(len(sizes)), "right").astype(np.int8)
+    folds = FoldAssignment.from_test_folds(_assign_greedily(fractions, order, fold_count), fold_count)
+    return ClusterFolds(clustering, keys, folds)
 
 
 @njit

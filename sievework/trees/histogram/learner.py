@@ -60,7 +60,7 @@ def _get_split_kind(column: BinnedColumn, class_count: int, max_bins: int) -> in
 
 
 def _grow_in_memory(collected: Broadcast[BinnedBatch], jobs: Sequence[_Job]) -> list[FittedTree]:
-    """A root's histogram is that of all sampled rows minus that of its test fold."""
+    """A root's histogram is that of all sampled rows minus that of the rows that its fold excludes."""
     batch, offsets, class_count = collected.value, jobs[0][1].offsets, len(jobs[0][1].class_weights)
 
     def build_histogram(is_counted: np.ndarray) -> np.ndarray:
@@ -72,7 +72,7 @@ def _grow_in_memory(collected: Broadcast[BinnedBatch], jobs: Sequence[_Job]) -> 
     for spec, search in jobs:
         if spec.test_fold != test_fold:
             test_fold, rows = spec.test_fold, batch.select_training_rows(spec.test_fold)
-            root_histogram = total_histogram - build_histogram(batch.is_sampled & (batch.fold == test_fold))
+            root_histogram = total_histogram - build_histogram(batch.is_sampled & batch.mask_excluded_rows(test_fold))
             trained = np.bincount(batch.label[rows], minlength=class_count)
         start = time.perf_counter()
         tree = _allocate_root(spec, search, trained)

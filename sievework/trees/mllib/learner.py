@@ -14,7 +14,7 @@ from pyspark.sql import functions as sql
 
 from sievework.errors import InputError
 from sievework.execution.executor import Batches, map_partitions, to_spark_frame
-from sievework.trees.binned_rows import BinnedRows, FittedTree, TreeSpec
+from sievework.trees.binned_rows import BinnedRows, FittedTree, TreeSpec, get_fold_bit
 from sievework.trees.binning import BinnedColumn, CategoricalColumn
 from sievework.trees.tree import allocate_tree, sum_subtrees
 from sievework.utils import arrow_lists
@@ -22,7 +22,7 @@ from sievework.utils import arrow_lists
 log = logging.getLogger(__name__)
 
 POINT_SCHEMA = pa.schema(
-    [("codes", pa.list_(pa.float64())), ("label", pa.float64()), ("weight", pa.float64()), ("fold", pa.int32())]
+    [("codes", pa.list_(pa.float64())), ("label", pa.float64()), ("weight", pa.float64()), ("excluded", pa.int64())]
 )
 # A node in `toDebugString`: a split's column and its threshold or left categories, or a leaf.
 _NODE = re.compile(r"^ *(?:If \(feature (\d+) (?:<= (\S+)|in \{(.*)\})\)|Predict: .*)$", re.MULTILINE)
@@ -35,9 +35,11 @@ def grow_mllib_trees(
 
     def generate_points(batches: Batches) -> Batches:
         for batch in bin_batches(batches):
-            codes, label, fold = (array[batch.is_sampled] for array in (batch.codes, batch.label, batch.fold))
+            codes, label, excluded = (
+                array[batch.is_sampled] for array in (batch.codes, batch.label, batch.excluded_folds)
+            )
             fields = [arrow_lists.from_matrix(codes.astype(float)), label.astype(float), class_weights[label]]
-            yield pa.record_batch([*fields, fold.astype(np.int32)], schema=POINT_SCHEMA)
+            yield pa.record_batch([*fields, excluded.astype(np.int64)], schema=POINT_SCHEMA)
 
     # The checkpoint keeps the plan that made the points out of MLlib's tasks.
     points = to_spark_frame(map_partitions(rows.source, generate_points, POINT_SCHEMA), spark).localCheckpoint()
@@ -56,7 +58,7 @@ def _fit_tree(
         else:
             attributes["numeric"].append({"idx": position})
     features = array_to_vector(sql.array(*(sql.col("codes")[index] for index in column_indices)))
-    training = points.where(sql.col("fold") != spec.test_fold).select(
+    training = points.where(sql.col("excluded").bitwiseAND(get_fold_bit(spec.test_fold)) == 0).select(
         features.alias("features", metadata={"ml_attr": {"attrs": attributes, "num_attrs": len(column_indices)}}),
         sql.col("label").alias("label", metadata={"ml_attr": {"type": "nominal", "num_vals": len(class_weights)}}),
         "weight",
