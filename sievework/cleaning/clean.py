@@ -12,6 +12,7 @@ from sievework.cleaning.encoding import baskets
 from sievework.cleaning.encoding.item_counts import RowTotals, count_totals
 from sievework.cleaning.encoding.items import list_item_names
 from sievework.cleaning.encoding.rows import drop_typed_column, encode_raw_rows, encode_typed_rows, parse_rows
+from sievework.cleaning.inference.calendar_features import decide_calendar_columns
 from sievework.cleaning.inference.cleaning_plan import CleaningPlan, build_schema, build_table_schema
 from sievework.cleaning.inference.column_decisions import decide_columns, require_known_columns
 from sievework.cleaning.inference.labels import LabelEncoding, infer_label_encoding, select_labeled_rows
@@ -20,7 +21,6 @@ from sievework.cleaning.inference.sampling import RawSample, sample_raw_rows
 from sievework.cleaning.leakage import measure_leakage
 from sievework.cleaning.result import CleanDataset, ItemSource, Part
 from sievework.cleaning.sampling_unit import (
-    apply_sampling,
     decide_sampling_unit,
     detect_unkeyed_dependence,
     require_dependence_columns,
@@ -37,7 +37,6 @@ from sievework.execution.executor import (
     distribute_table,
     get_spark,
     is_local,
-    select_columns,
 )
 from sievework.reading.raw_columns import RawColumns
 from sievework.reading.records import validate_column_count
@@ -130,16 +129,20 @@ def _clean_table(run: _CleaningRun) -> CleanDataset:
     typed_rows, sample = _encode_table(run, pa.table(run.sample.rows), plan, is_result=run.sample.is_complete)
     series = SampleSeries(schema, to_encoded_batch(sample, len(schema.features)))
     raw_columns = RawColumns(select_labeled_rows(run.sample.rows, run.label)[0], len(columns))
+    calendar_columns = decide_calendar_columns(run.rows, plan, raw_columns, series.sample.values, run.settings)
+    # Calendar features follow time by construction, so they are no evidence of dependence.
     plan = decide_sampling_unit(plan, raw_columns, series, run.settings, run.dependence)
-    schema = build_table_schema(plan, run.row_count)  # a key may no longer be a feature
+    plan = plan.model_copy(update={"calendar_columns": calendar_columns})
+    schema = build_table_schema(plan, run.row_count)
+    has_new_columns = bool(plan.sampling.unit_fields or calendar_columns)
     rows: Rows = sample
-    if plan.sampling.unit_fields or not run.sample.is_complete:
+    if has_new_columns or not run.sample.is_complete:
         typed_rows, rows = _encode_table(run, run.rows, plan, is_result=True)
-    if plan.sampling.unit_fields and Part.DIAGNOSTICS in run.parts:
+    if has_new_columns:
         sample = rows if run.sample.is_complete else encode_raw_rows(pa.table(run.sample.rows), plan)
-    key_name = plan.sampling.key_column
-    if typed_rows is not None and key_name is not None and run.settings.get_overrides(key_name).keep is False:
-        typed_rows = run.persist_distributed(drop_typed_column(typed_rows, key_name))
+    for name in plan.sampling.key_columns:
+        if typed_rows is not None and run.settings.get_overrides(name).keep is False:
+            typed_rows = run.persist_distributed(drop_typed_column(typed_rows, name))
 
     item_names = list_item_names(schema) if Part.ITEMS in run.parts else []
     is_checked = run.dependence.group_column == "auto" and not plan.sampling.unit_fields
@@ -191,11 +194,11 @@ def _clean_baskets(run: _CleaningRun) -> CleanDataset:
 
 def _build_result(run: _CleaningRun, encoded: _EncodedRows) -> CleanDataset:
     sampling = encoded.plan.sampling
-    schema = apply_sampling(encoded.schema, sampling)
-    rows = append_copy_units(encoded.rows) if sampling.has_copies else encoded.rows
+    rows = run.persist_distributed(append_copy_units(encoded.rows)) if sampling.has_copies else encoded.rows
+    schema = encoded.schema.model_copy(update={"design": sampling.build_design(rows, run.row_count)})
     unit_sample = _sample_units(run, encoded, rows, schema) if sampling.unit_fields else None
     feature_rows = encoded.encode_features(rows)
-    if feature_rows is not encoded.rows:
+    if feature_rows is not rows:
         feature_rows = run.persist_distributed(feature_rows)
     leakage, profile = {}, {}
     if Part.DIAGNOSTICS in run.parts:
@@ -211,7 +214,7 @@ def _build_result(run: _CleaningRun, encoded: _EncodedRows) -> CleanDataset:
         duplicate_row_count=encoded.totals.duplicate_count,
         leakage=leakage,
         profile=profile,
-        baskets=run.store_local(encoded.rows) if run.layout.kind == "baskets" else None,
+        baskets=run.store_local(rows) if run.layout.kind == "baskets" else None,
         notes=encoded.notes,
         unit_sample=unit_sample,
     )
@@ -223,7 +226,7 @@ def _sample_units(run: _CleaningRun, encoded: _EncodedRows, rows: Rows, schema: 
     totals = count_totals(rows, schema, len(encoded.item_names), with_duplicates=False)
     transactions = None
     if run.layout.kind == "baskets":
-        transactions = run.store_local(run.persist_distributed(select_columns(rows, encoded.sample.column_names)))
+        transactions = run.store_local(rows)
         rows = run.persist_distributed(encoded.encode_features(rows))
     dataset = Dataset(schema.with_label_counts(totals.label_counts), run.store_local(rows))
     return ItemSource(dataset, totals.item_counts, transactions)

@@ -10,13 +10,12 @@ from sievework.cleaning.encoding.rows import parse_column
 from sievework.cleaning.features import OTHER
 from sievework.cleaning.inference.cleaning_plan import CleaningPlan, ColumnDecision
 from sievework.cleaning.inference.column_decisions import describe_unknown_column
-from sievework.dataset import Schema
 from sievework.dependence import clusters
 from sievework.dependence.copies import detect_copies
 from sievework.dependence.series import SampleSeries
-from sievework.dependence.subject_keys import MIN_SUBJECTS, find_subject_key, get_min_key_count
-from sievework.dependence.time_blocks import MIN_BLOCKS, MIN_DISTINCT_TIMES, is_time_column, plan_time_blocks
-from sievework.dependence.units import SamplingPlan, assign_key_units, select_representatives
+from sievework.dependence.subject_keys import MIN_SUBJECTS, find_subject_key, get_min_key_count, is_identifier
+from sievework.dependence.time_blocks import MIN_DISTINCT_TIMES, is_time_column, plan_time_blocks
+from sievework.dependence.units import SamplingPlan, assign_key_units
 from sievework.errors import InputError
 from sievework.execution.executor import Rows
 from sievework.reading.schema import SourceLayout
@@ -35,11 +34,18 @@ class FieldColumns(Protocol):
 
 def require_dependence_columns(layout: SourceLayout, dependence: DependenceSettings) -> None:
     names = [column.name for column in layout.columns]
-    for setting, name in dependence:
-        if layout.label and name == layout.label.name and name not in ("auto", "none"):
-            raise InputError(f"dependence.{setting} names the label, {name!r}. Name another column.")
-        if name not in ("auto", "none", *names):
-            raise InputError(f"dependence.{setting} names {describe_unknown_column(name, names)}")
+    for setting, value in dependence:
+        for name in _list_named_columns(value):
+            if layout.label and name == layout.label.name:
+                raise InputError(f"dependence.{setting} names the label, {name!r}. Name another column.")
+            if name not in names:
+                raise InputError(f"dependence.{setting} names {describe_unknown_column(name, names)}")
+
+
+def _list_named_columns(value: str | tuple[str, ...]) -> tuple[str, ...]:
+    if isinstance(value, tuple):
+        return tuple(dict.fromkeys(value))
+    return () if value in ("auto", "none") else (value,)
 
 
 def decide_sampling_unit(
@@ -50,34 +56,41 @@ def decide_sampling_unit(
     dependence: DependenceSettings,
 ) -> CleaningPlan:
     """`plan` with its subject key and time blocks. `raw_columns` and `series` are the sample's labelled rows."""
-    columns = {column.name: column for column in plan.columns}
-    key_name = None if dependence.group_column == "none" else dependence.group_column
-    if key_name == "auto":
-        key_name = find_subject_key(dict(_iterate_key_candidates(plan, raw_columns, series)), series)
-    row = series.sample.row
-    indices, sampling = np.arange(len(row)), SamplingPlan(key_column=key_name)
-    if key_name is not None:
-        key = columns[key_name]
-        if not (key.feature and settings.get_overrides(key_name).keep):
-            key = columns[key_name] = _drop_key(key)
-        keys = parse_column(key.to_key_column(), raw_columns[key.index])
-        indices = select_representatives(assign_key_units(keys, row), row)
-
+    plan = _decide_subject_key(plan, raw_columns, series, settings, dependence.group_column)
+    sampling = plan.sampling
+    subjects = None
+    if key_columns := [column for column in plan.published_columns if column.name in sampling.key_columns]:
+        keys = [parse_column(column, raw_columns[column.index]) for column in key_columns]
+        subjects = assign_key_units(keys, series.sample.values)
     for name, times in _iterate_time_candidates(plan, raw_columns, dependence.time_column):
-        blocks = None if name == key_name else plan_time_blocks(name, times, series, indices)
-        if blocks and (sampling.time_column is None or len(blocks.edges) < len(sampling.block_edges)):
-            warning = (
-                f"The label is autocorrelated over so much of {name!r} that even {MIN_BLOCKS} time blocks are "
-                "dependent. No error rate holds, and cross-validated scores are optimistic. Analyze a longer period, "
-                "or set dependence.time_column=none if the rows are independent."
-            )
-            sampling = SamplingPlan(
-                key_column=key_name,
-                time_column=name,
-                block_edges=blocks.edges,
-                warning=warning if blocks.is_too_short else None,
-            )
-    return plan.model_copy(update={"columns": tuple(columns.values()), "sampling": sampling})
+        edges = () if name in sampling.key_columns else plan_time_blocks(name, times, series, subjects)
+        if edges and (sampling.time_column is None or len(edges) < len(sampling.block_edges)):
+            sampling = SamplingPlan(key_columns=sampling.key_columns, time_column=name, block_edges=edges)
+    return plan.model_copy(update={"sampling": sampling})
+
+
+def _decide_subject_key(
+    plan: CleaningPlan,
+    raw_columns: FieldColumns,
+    series: SampleSeries,
+    settings: CleaningSettings,
+    group_column: str | tuple[str, ...],
+) -> CleaningPlan:
+    """A single named key is no feature. A detected key, or a part of a key, stays one unless it is an identifier."""
+    candidates = _iterate_key_candidates(plan, raw_columns, series)
+    key_names = identifiers = _list_named_columns(group_column)
+    if group_column == "auto":
+        allowed = {name: keys for name, keys in candidates if settings.get_overrides(name).type != "number"}
+        if key := find_subject_key(allowed, series):
+            key_names = (key.name,)
+            identifiers = key_names if key.is_identifier else ()
+    elif len(key_names) > 1:
+        identifiers = tuple(name for name, keys in candidates if name in key_names and is_identifier(name, keys))
+    columns = []
+    for column in plan.columns:
+        is_feature = column.feature and (column.name not in identifiers or settings.get_overrides(column.name).keep)
+        columns.append(_drop_key(column) if column.name in key_names and not is_feature else column)
+    return plan.model_copy(update={"columns": tuple(columns), "sampling": SamplingPlan(key_columns=key_names)})
 
 
 def detect_unkeyed_dependence(
@@ -89,10 +102,6 @@ def detect_unkeyed_dependence(
     return SamplingPlan(
         warning=clusters.WARNING if clusters.detect_label_clusters(series.schema, series.sample) else None
     )
-
-
-def apply_sampling(schema: Schema, sampling: SamplingPlan) -> Schema:
-    return schema.model_copy(update={"sampling_unit": sampling.sampling_unit, "dependence_warning": sampling.warning})
 
 
 def _drop_key(column: ColumnDecision) -> ColumnDecision:

@@ -9,7 +9,6 @@ import pytest
 
 from sievework.cleaning.clean import clean_rows
 from sievework.cleaning.steps import build_transactions
-from sievework.dependence.time_blocks import _correlate_blocks
 from sievework.errors import InputError
 from sievework.execution.executor import Executor, collect_table
 from sievework.settings.cleaning import CleaningSettings
@@ -71,7 +70,7 @@ def test_rows_without_a_key_are_separate_units(rng):
 def test_overrides(rng):
     subjects, series = generators.generate_subjects(rng), generators.generate_series(rng)
     ungrouped = clean_frame(subjects, {"dependence.group_column": "none"}).dataset
-    assert (ungrouped.schema.features[0].name, ungrouped.schema.dependence_warning) == ("patient_id", None)
+    assert (ungrouped.schema.features[0].name, ungrouped.schema.design.warning) == ("patient_id", None)
     assert ungrouped.independent is ungrouped
     assert summarize_units(series, {"dependence.time_column": "none"}) == ("row", 600)
     numbered = series.assign(date=series["date"].rank().astype(int)).rename(columns={"date": "position"})
@@ -124,23 +123,13 @@ def test_natural_repeats_are_independent(rng, is_one_hot):
 
 
 @pytest.mark.parametrize("rows_per_day", [1, 4])
-def test_time_blocks_are_contiguous_and_nearly_independent(rng, rows_per_day):
+def test_time_blocks_are_contiguous_and_numbered_in_time_order(rng, rows_per_day):
     frame = generators.generate_series(rng, 4000, 0.9, rows_per_day)
     dataset = clean_frame(frame).dataset
     blocks = pd.Series(dataset.rows["unit"].to_numpy()).groupby(frame["date"])
     assert (blocks.nunique() == 1).all()
     assert blocks.first().is_monotonic_increasing
-    labels = dataset.independent.rows.sort_by("unit")["label"].to_numpy()
-    assert 80 < len(labels) < 400
-    assert np.corrcoef(labels[1:], labels[:-1])[0, 1] < 0.25
-
-
-@pytest.mark.parametrize("length", [1, 3, 7])
-def test_block_correlation_is_the_mean_over_row_pairs(rng, length):
-    autocorrelation = rng.random(20)
-    padded, offsets = np.append(autocorrelation, np.zeros(40)), np.subtract.outer(range(length), range(length))
-    actual = _correlate_blocks(autocorrelation, length)
-    np.testing.assert_allclose(actual, [padded[k * length + offsets].mean() for k in range(1, len(actual) + 1)])
+    assert blocks.first().unique().tolist() == list(range(dataset.schema.design.unit_count))
 
 
 @pytest.mark.parametrize("trend", [0, 3])
@@ -149,15 +138,9 @@ def test_independent_rows_with_a_date_are_not_blocked(rng, trend):
     assert summarize_units(frame) == ("row", 2000)
 
 
-def test_too_short_a_series_withdraws_the_error_rate(rng):
-    frame = generators.generate_series(rng).sort_values("date", ignore_index=True)
-    slow = clean_frame(frame.assign(y=np.repeat(["a", "b", "a", "b", "a"], [60, 200, 200, 70, 70])))
-    assert "dependence.time_column" in slow.dataset.schema.dependence_warning
-
-
 def test_subjects_without_their_key_get_a_warning(rng):
     cleaned = clean_frame(generators.generate_subjects(rng).drop(columns="patient_id"))
-    warning = build_transactions(cleaned, False, Executor()).transactions.dependence_warning
+    warning = build_transactions(cleaned, False, Executor()).transactions.design.warning
     assert "dependence.group_column" in warning
     assert warning in cleaned.present().messages
 
@@ -176,7 +159,7 @@ def test_subjects_without_their_key_get_a_warning(rng):
 )
 def test_public_data_is_independent(data, path, label_position):
     schema = clean_frame(data / "uci" / path, label=label_position).dataset.schema
-    assert (schema.sampling_unit, schema.dependence_warning) == ("row", None)
+    assert (schema.design.unit, schema.design.warning) == ("row", None)
 
 
 @pytest.mark.parametrize("generate", [generators.generate_panel, generators.generate_copies])

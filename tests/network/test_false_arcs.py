@@ -1,4 +1,4 @@
-"""The structure prior and the sampling unit, which keep chance dependence out of the network."""
+"""The structure prior, which keeps chance dependence out of the network."""
 
 import math
 
@@ -8,8 +8,7 @@ import pytest
 
 from sievework import learn_network
 from sievework.cleaning.api import prepare
-from sievework.dataset import Dataset
-from sievework.network.checks import check_bayesian_network
+from sievework.dataset import Dataset, SamplingDesign
 from sievework.network.scoring.cache import ScoreCache
 from sievework.network.steps import learn_from_dataset
 from sievework.settings.network import NetworkSettings
@@ -40,20 +39,10 @@ def test_the_prior_removes_chance_arcs_and_keeps_a_real_one(algorithm):
     assert default.curve.objective.iloc[-1] == pytest.approx(default.value - default.summary["arc_cost"])
 
 
-def test_the_network_is_learned_from_one_row_of_each_unit():
-    subjects = pd.DataFrame(np.random.default_rng(0).integers(2, size=(60, 8)))
-    repeated, settings = prepare(subjects.loc[subjects.index.repeat(20)]), NetworkSettings()
-    assert len(learn_from_dataset(repeated, settings, 0, ScoreCache()).arcs) > 10
-    schema = repeated.schema.model_copy(update={"sampling_unit": "group"})
-    grouped = Dataset(schema, repeated.rows, prepare(subjects))
-    network = learn_from_dataset(grouped, settings, 0, ScoreCache())
-    assert network.summary["arcs"] == learn_network(subjects).summary["arcs"]
-    assert "one row of each group (60 rows)" in network.findings[-1]
-    assert all(check.passed for check in check_bayesian_network(network, grouped, settings).values())
-
-
 def test_a_dependence_warning_is_repeated(frame):
     dataset = prepare(frame.iloc[:, :3])
-    schema = dataset.schema.model_copy(update={"dependence_warning": "Rows are dependent."})
+    schema = dataset.schema.model_copy(
+        update={"design": SamplingDesign(unit_count=1_000, warning="Rows are dependent.")}
+    )
     network = learn_from_dataset(Dataset(schema, dataset.rows), NetworkSettings(), 0, ScoreCache())
     assert "Rows are dependent." in network.findings

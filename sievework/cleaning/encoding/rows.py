@@ -76,7 +76,7 @@ def _encode_rows(rows: Rows, plan: CleaningPlan, read_batch: Callable[[pa.Record
             by_feature = np.empty((len(features), len(row)))
             for feature_index, column in enumerate(features):
                 by_feature[feature_index] = encode_column(column, columns[column.name])
-            units = assign_units(columns, row, plan.sampling)
+            units = assign_units(columns, by_feature.T, plan.sampling)
             yield from build_encoded_batches(row, class_indices, by_feature.T, [*targets, *units], schema)
 
     return map_partitions(rows, convert_batches, schema)
@@ -168,11 +168,10 @@ def encode_column(column: ColumnDecision, values: pa.Array) -> np.ndarray:
         codes = np.append(encode_column(column, values.dictionary), np.nan)
         return codes.take(values.indices.fill_null(-1).to_numpy())
     assert column.feature
-    states = column.feature.states
-    # A category that is not in `states` is rare, and belongs to the last state, OTHER.
-    indices = pc.index_in(values, to_string_array(states))
+    # A value that has no code is rare, and belongs to the last state, OTHER.
+    indices = pc.index_in(values, to_string_array(column.feature.categories))
     if indices.null_count > values.null_count:
-        indices = pc.if_else(values.is_valid(), indices.fill_null(len(states) - 1), None)
+        indices = pc.if_else(values.is_valid(), indices.fill_null(len(column.feature.states) - 1), None)
     return indices.to_numpy(zero_copy_only=False)
 
 
@@ -195,10 +194,12 @@ def _encode_label(values: pa.Array, label: LabelEncoding | None) -> tuple[np.nda
     return pc.index_in(values, to_string_array(label.class_counts)).to_numpy(), []
 
 
-def assign_units(columns: Mapping[str, pa.Array], row: np.ndarray, sampling: SamplingPlan) -> list[np.ndarray]:
+def assign_units(columns: Mapping[str, pa.Array], values: np.ndarray, sampling: SamplingPlan) -> list[np.ndarray]:
     units = []
-    if sampling.key_column is not None:
-        units.append(assign_key_units(columns[sampling.key_column], row))
+    if sampling.key_columns:
+        units.append(assign_key_units([columns[name] for name in sampling.key_columns], values))
     if sampling.time_column is not None:
-        units.append(assign_time_blocks(_convert_to_floats(columns[sampling.time_column]), sampling.block_edges, row))
+        units.append(
+            assign_time_blocks(_convert_to_floats(columns[sampling.time_column]), sampling.block_edges, values)
+        )
     return units

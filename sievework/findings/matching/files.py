@@ -1,7 +1,6 @@
 """Matches the records of a file, with or without the label, and writes them with a column for each finding."""
 
 import tempfile
-from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -11,16 +10,17 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
+from sievework.cleaning.parsing.category_index import fold_spelling
 from sievework.errors import InputError
 from sievework.findings.conditions import ITEMS_COLUMN
-from sievework.findings.matching.matcher import FindingMatcher, fold_spelling
+from sievework.findings.matching.matcher import CountsByColumn, FindingMatcher
 from sievework.reading.api import Reader, open_source
 from sievework.reading.io.locations import to_absolute_source
 from sievework.reading.options import ReadOptions
 from sievework.reading.raw_columns import RawColumns
 from sievework.settings import Source
 from sievework.settings.reading import ReadingSettings
-from sievework.utils.storage_path import StoragePath
+from sievework.utils.output_file import create_output_file
 from sievework.utils.table_writers import write_csv
 from sievework.utils.unique_names import deduplicate_names
 
@@ -32,10 +32,12 @@ class MatchCounts:
     matched: np.ndarray  # rows, by finding
     rows: int = 0
     rejected: int = 0  # malformed records, which are not written
-    unparsable: Counter[str] = field(default_factory=Counter)
+    values: list[CountsByColumn] = field(default_factory=list)  # by batch
 
 
-def match_file(matcher: FindingMatcher, source: Source, settings: ReadingSettings, output: Path) -> MatchCounts:
+def match_file(
+    matcher: FindingMatcher, source: Source, settings: ReadingSettings, output: Path, *, overwrite: bool
+) -> MatchCounts:
     """Write `output` as Parquet if it has that extension, and otherwise as CSV.
 
     `source.label` and `source.format` are those of the analyzed data. The file need not have the label.
@@ -62,11 +64,11 @@ def match_file(matcher: FindingMatcher, source: Source, settings: ReadingSetting
                 columns, matches = [batch["fields"]], matcher.match_baskets(batch["fields"])
             counts.rows += len(batch)
             counts.matched += np.array([column.sum() for column in matches.columns], np.int64)
-            counts.unparsable += matches.unparsable_counts
+            counts.values.append(matches.value_counts)
             labels = [batch["label"]] * has_label
             return pa.record_batch([batch["row"], *columns, *labels, *matches.columns], schema=schema)
 
-        _write_batches(map(match_batch, batches), schema, output)
+        _write_batches(map(match_batch, batches), schema, output, overwrite)
     return counts
 
 
@@ -75,8 +77,8 @@ def _select_typed_numbers(columns: dict[str, pa.Array]) -> list[str]:
     return [name for name, strings in columns.items() if not pc.any(pc.match_substring(strings, ",")).as_py()]
 
 
-def _write_batches(batches: Iterator[pa.RecordBatch], schema: pa.Schema, output: Path) -> None:
-    with StoragePath.parse(output.absolute()).replace() as file:
+def _write_batches(batches: Iterator[pa.RecordBatch], schema: pa.Schema, output: Path, overwrite: bool) -> None:
+    with create_output_file(output, overwrite=overwrite) as file:
         if output.suffix.lower() != ".parquet":
             write_csv(schema, batches, file, escape_numbers=False)
             return
@@ -127,7 +129,9 @@ def _name_columns(matcher: FindingMatcher, reader: Reader) -> list[str]:
         matcher.resolve_columns(names := [column.name for column in columns])
         return names
     first_row = set(map(fold_spelling, description.sample[0])) if description.sample else set()
-    is_header = bool(matcher.columns) and all(fold_spelling(column.name) in first_row for column in matcher.columns)
+    is_header = bool(matcher.columns) and all(
+        fold_spelling(column.source or column.name) in first_row for column in matcher.columns
+    )
     if is_header or len(columns) != len(matcher.source_columns):
         raise InputError(
             f"{description.file.name} has {len(description.columns)} columns and no header, and the analyzed data had "
