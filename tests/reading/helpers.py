@@ -85,12 +85,14 @@ def build_ods(rows):
         return f"<table:table-cell office:value-type={typed}><text:p>{value}</text:p></table:table-cell>"
 
     body = "".join(f"<table:table-row>{''.join(map(format_cell, row))}</table:table-row>" for row in rows)
+    prefixes = ("table", "office", "text")
+    namespaces = " ".join(f'xmlns:{name}="urn:oasis:names:tc:opendocument:xmlns:{name}:1.0"' for name in prefixes)
     empty_rows = '<table:table-row table:number-rows-repeated="1048000"><table:table-cell/></table:table-row>'
     stream = io.BytesIO()
     with zipfile.ZipFile(stream, "w") as archive:
         archive.writestr("mimetype", "application/vnd.oasis.opendocument.spreadsheet")
         archive.writestr("META-INF/manifest.xml", "<manifest:manifest/>")
-        archive.writestr("content.xml", f'<table:table table:name="data">{body}{empty_rows}</table:table>')
+        archive.writestr("content.xml", f'<table:table {namespaces} table:name="data">{body}{empty_rows}</table:table>')
     return stream.getvalue()
 
 

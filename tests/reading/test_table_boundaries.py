@@ -102,7 +102,9 @@ def test_ragged_table_requires_a_setting(read_source, write_file, header, label)
     rows = draw_rows([str(age) for age in range(18, 80)], "fm", ("Oslo", "Rome"), "012")
     rows = [row[: (4, 2, 4, 3)[index % 4]] for index, row in enumerate(rows)]
     path = write_file(format_table(header + rows))
-    with pytest.raises(InputError, match=r"2 fields in 15, 3 fields in 15, 4 fields in 3.*pad_short_rows"):
+    with pytest.raises(
+        InputError, match=r"2 fields in 15, 3 fields in 15, 4 fields in 3.*Line [23] has 2 fields.*pad_short_rows"
+    ):
         read_source(path, label=label)
     assert read_source(path, label="none", pad_short_rows=True).fields == [[*row, None, None][:4] for row in rows]
 

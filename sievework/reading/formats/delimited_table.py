@@ -12,6 +12,7 @@ from sievework.errors import InputError
 from sievework.reading.delimited.dialect_detection import SampleRow, compute_mode, detect_dialect, sample_rows
 from sievework.reading.delimited.footer import Footer, detect_footer, skip_last_lines
 from sievework.reading.delimited.header import TableHeader, detect_header
+from sievework.reading.delimited.header_groups import absorb_subheader, combine_names, get_names
 from sievework.reading.delimited.scanners import TableScanner
 from sievework.reading.delimited.tokenizer import WHITESPACE, Dialect
 from sievework.reading.formats import baskets, orange
@@ -83,7 +84,8 @@ def _describe_table(
         column_count, header = _detect_columns(rows, options, file.name)
     if not header.data_start and (commented_row := _find_commented_header(rows[0], lines, dialect, options)):
         rows, header = [commented_row, *rows], TableHeader(1, commented_row)
-    body = _pad_rows(rows[header.data_start :], column_count, options)
+    rows = _pad_rows(rows, column_count, options)
+    body = rows[header.data_start :]
     if not body:
         raise InputError(f"{file.name} has a header but no data rows.")
     sample = tuple(row.fields[:column_count] for row in body if row.trimmed_length <= column_count <= len(row.fields))
@@ -111,9 +113,9 @@ def _describe_table(
             pads_short_rows=settings.pad_short_rows,
             stop_offset=footer.offset if footer else None,
         ),
-        _build_columns(names_row, column_count, sample),
+        _build_columns(combine_names(rows, header, column_count) if names_row else ("",) * column_count, sample),
         has_header=header.row is not None,
-        aliases=tuple(_get_names(row, column_count) for row in header.extra_rows),
+        aliases=tuple(get_names(row, column_count) for row in (*header.extra_rows, names_row) if row),
         sample=sample,
         notes=tuple(notes),
         guesses=(footer.message,) if footer and footer.is_guess else (),
@@ -126,19 +128,24 @@ def _detect_columns(rows: list[SampleRow], options: ReadOptions, file_name: str)
     else:
         field_count = compute_mode([len(row.fields) for row in rows])[0]
         column_count = max(1, *(row.trimmed_length for row in rows if len(row.fields) == field_count))
-        fits = [row.trimmed_length <= column_count <= len(row.fields) for row in rows if row.text[0] not in "#%|/;+"]
+        records = [row for row in rows if row.text[0] not in "#%|/;+"]
+        fits = [row.trimmed_length <= column_count <= len(row.fields) for row in records]
         # Changes are counted, not misfits, because a title or a second table is one block of other widths.
         change_count = sum(left != right for left, right in pairwise(fits))
         if change_count > max(5, len(fits) * max(0.15, 2 * options.settings.max_rejected_share)):
             widths = sorted(Counter(len(row.fields) for row in rows).most_common(5))
             listing = ", ".join(f"{width} fields in {count:,}" for width, count in widths)
+            line, text, fields = records[fits.index(False, fits.index(True))]
             raise InputError(
-                f"The rows of {file_name} have different widths: {listing} of {len(rows):,} sampled lines. If it is a "
-                "table whose short rows lack their last values, specify --set reading.pad_short_rows=true. If the "
-                "lines are baskets, specify --format baskets. Otherwise look for unquoted delimiters in the values."
+                f"The rows of {file_name} have different widths: {listing} of {len(rows):,} sampled lines. Line "
+                f"{line + 1:,} has {len(fields)} fields, not {column_count}: {truncate_text(text)}. "
+                "If it is a table whose short rows lack their last values, specify --set reading.pad_short_rows=true. "
+                "If the lines are baskets, specify --format baskets. Otherwise look for unquoted delimiters."
             )
     validate_column_count(column_count, file_name)
-    return column_count, detect_header(_pad_rows(rows, column_count, options), column_count, options, file_name)
+    rows = _pad_rows(rows, column_count, options)
+    header = detect_header(rows, column_count, options, file_name)
+    return column_count, header if options.settings.header else absorb_subheader(rows, header, column_count)
 
 
 def _pad_rows(rows: list[SampleRow], column_count: int, options: ReadOptions) -> list[SampleRow]:
@@ -179,11 +186,13 @@ def _adapt_comment_pattern(dialect: Dialect, first_column: Sequence[str]) -> Dia
     return replace(dialect, comment_pattern=rf"^\s*[#%]\s+(?:{values})\s*{dialect.delimiter_pattern}")
 
 
-def _build_columns(header: SampleRow | None, count: int, sample: Sequence[list[str]]) -> tuple[SourceColumn, ...]:
+def _build_columns(names: Sequence[str], sample: Sequence[list[str]]) -> tuple[SourceColumn, ...]:
     """An unnamed first column of integers is the index of pandas or R, even if sampling left it out of order."""
-    first_name, *other_names = _get_names(header, count) if header else ("",) * count
+    first_name, *other_names = names
     values = {fields[0] for fields in sample}
-    is_index = not first_name and all(other_names) and count > 1 and len(values) > 10 and all(map(str.isdigit, values))
+    is_index = (
+        not first_name and all(other_names) and len(names) > 1 and len(values) > 10 and all(map(str.isdigit, values))
+    )
     first_column = SourceColumn(name=first_name, role="id" if is_index else "feature")
     return (first_column, *(SourceColumn(name=name) for name in other_names))
 
@@ -199,16 +208,11 @@ def _validate_header(header: SampleRow, column_count: int, sample: Sequence[list
         )
 
 
-def _get_names(row: SampleRow, column_count: int) -> tuple[str, ...]:
-    fields = [""] * (column_count - len(row.fields)) + row.fields[:column_count]
-    return tuple(" ".join(field.split()) for field in fields)
-
-
 def _format_notes(rows: Sequence[SampleRow], header: TableHeader, footer: Footer | None, name: str) -> list[str]:
     notes = [f"Line {header.row.line + 1} of {name} names the columns." if header.row else f"{name} has no header."]
     notes += [
         f"Line {row.line + 1} of {name} was skipped as a title or a further header: {truncate_text(row.text)}"
         for row in rows[: header.data_start]
-        if row is not header.row
+        if row != header.row
     ]
     return notes + ([footer.message] if footer else [])

@@ -97,7 +97,7 @@ class Stager:
             write = partial(workbook.write_sheet_as_csv, file, self.settings.sheet, isolated_cells)
             references = format_names([cell.decode() for cells in isolated_cells.values() for cell in cells], 5)
             guesses = (f"Cells of {file.name} far outside the table were ignored: {references}.",) if references else ()
-            return StagedFile(self._derive_file(file, ("table", self.settings.sheet), write), "sheet", guesses)
+            return StagedFile(self._derive_file(file, ("sheet", self.settings.sheet), write), "sheet", guesses)
         encoding = self.settings.encoding or encodings.detect_encoding(file)
         is_guess = self.settings.encoding is None and not encoding.startswith("utf")
         guesses = (encodings.format_encoding_guess(file, encoding),) if is_guess else ()

@@ -13,6 +13,7 @@ import numpy as np
 from sievework.errors import InputError
 from sievework.reading.io.archives import ExpansionLimit, is_zip, open_archive
 from sievework.reading.io.files import InputFile
+from sievework.reading.io.merged_cells import fill_merged_rows, read_ods_ranges
 
 MAX_CELLS = 100_000_000
 _MAX_SPARSE_CELLS = 2_000_000  # a larger sheet needs a value in one of every _MAX_SPARSITY cells
@@ -43,7 +44,11 @@ def write_sheet_as_csv(
         with _remove_cells(file, isolated_cells) if isolated_cells else file.open() as stream:
             workbook = CalamineWorkbook.from_filelike(stream)
         metadata = [sheet for sheet in workbook.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet]
-        sheets = {sheet.name: workbook.get_sheet_by_name(sheet.name, load_merged_cells=False) for sheet in metadata}
+        ods_ranges = read_ods_ranges(file)
+        is_ods = ods_ranges is not None
+        sheets = {
+            sheet.name: workbook.get_sheet_by_name(sheet.name, load_merged_cells=not is_ods) for sheet in metadata
+        }
     except BaseException as error:  # a Rust panic in calamine does not derive from Exception
         if isinstance(error, KeyboardInterrupt | SystemExit):
             raise
@@ -51,8 +56,10 @@ def write_sheet_as_csv(
     sheet = _select_sheet(
         sheets, sheet_name, {sheet.name for sheet in metadata if sheet.visible == SheetVisibleEnum.Visible}, file
     )
+    ranges = sheet.merged_cell_ranges if ods_ranges is None else ods_ranges.get(sheet.name, [])
+    rows = fill_merged_rows(([*map(_format_cell, row)] for row in sheet.iter_rows()), ranges, sheet.start[1])
     with output_path.open("w", encoding="utf-8", newline="") as output:
-        csv.writer(output, lineterminator="\n").writerows(map(_format_cell, row) for row in sheet.iter_rows())
+        csv.writer(output, lineterminator="\n").writerows(rows)
 
 
 def _select_sheet(sheets: dict[str, Any], sheet_name: str | None, visible_names: set[str], file: InputFile) -> Any:
