@@ -1,6 +1,6 @@
 """Typed Arrow values as the fields that a text file would hold."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 
 import numpy as np
 import pyarrow as pa
@@ -20,6 +20,15 @@ def is_list_type(data_type: pa.DataType) -> bool:
     """Whether the values are lists of scalars."""
     is_list = pa.types.is_list(data_type) or pa.types.is_large_list(data_type) or pa.types.is_fixed_size_list(data_type)
     return is_list and not pa.types.is_nested(data_type.value_type)
+
+
+def translate_strings(strings: pa.Array, table: Mapping[int, int]) -> pa.Array:
+    """`str.translate` for a `table` of non-ASCII characters. Only the strings that contain one leave Arrow."""
+    if not pc.string_is_ascii(strings).false_count:
+        return strings
+    mask = pc.match_substring_regex(strings, f"[{''.join(map(chr, table))}]").fill_null(False)
+    translated = [value.translate(table) for value in strings.filter(mask).to_pylist()]
+    return pc.replace_with_mask(strings, mask, pa.array(translated, strings.type))
 
 
 def match_pattern(strings: pa.Array, pattern: str) -> np.ndarray:

@@ -23,6 +23,7 @@ SPACES = " \u00a0\u2009\u202f"
 CURRENCY = "(?:[A-Z]{0,2}[$¢£¤¥֏؋৳฿៛₠-⃀﷼＄￠￡￥￦]|EUR|USD|GBP|CHF)"
 SYMBOL = f"(?:{CURRENCY}|%)"
 NOT_POSITIVE = r"[-−].*\d.*|\(.*\d.*\)|\+?(?:0+[.,]?0*|[.,]0+)"
+FULL_WIDTH_FORMS = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)} | {0x3000: 0x20}  # for str.translate
 
 _REGIONS = {"EU", "EMEA", "APAC", "APJ", "LATAM", "MEA", "MENA", "ANZ", "ROW"}  # with these, NA is North America
 _ALL_MARKERS = frozenset(("", *MISSING_MARKERS, *PLACEHOLDERS))
@@ -46,8 +47,13 @@ def build_number_pattern(suffix: str = SYMBOL) -> str:
 _NUMBER = re.compile(build_number_pattern(), re.ASCII)
 
 
+def fold_width(value: str) -> str:
+    """`value` with its full-width digits, letters and signs in ASCII. NFKC would also turn 10² into 102."""
+    return value if value.isascii() else value.translate(FULL_WIDTH_FORMS)
+
+
 def is_number(value: str) -> bool:
-    return len(value) < 50 and bool(_NUMBER.fullmatch(value))
+    return len(value) < 50 and bool(_NUMBER.fullmatch(fold_width(value)))
 
 
 def is_missing(value: str) -> bool:

@@ -193,7 +193,9 @@ def test_reading_and_cleaning_agree_on_what_a_number_is():
     rng, fragments = random.Random(0), [*"0123456789" * 2, *".,-−+%$₹() '’", "000", "1e5"]
     strings = ["".join(rng.choices(fragments, k=rng.randint(1, 6))) for _ in range(5_000)]
     matches = match_numbers(pa.array(strings))
-    assert (matches.is_valid["."] | matches.is_valid[","]).tolist() == list(map(is_number, strings))
+    assert ((matches.is_valid["."] | matches.is_valid[","]) & ~matches.is_marked).tolist() == list(
+        map(is_number, strings)
+    )
     assert [is_number(text) for text in ("12 EUR", "₹500", "1’234", "1.2.3")] == [True, True, True, False]
 
 

@@ -8,6 +8,7 @@ import pyarrow as pa
 
 from sievework.cleaning.bins import format_bin_names
 from sievework.cleaning.inference.column_values import StringColumn
+from sievework.cleaning.inference.identifiers import MIN_ROWS
 from sievework.cleaning.inference.labels import MAX_UNCHECKED_CLASSES, LabelEncoding, validate_classes
 from sievework.cleaning.inference.parser_inference import infer_parsers
 from sievework.cleaning.inference.sampling import RawSample
@@ -18,12 +19,15 @@ from sievework.execution.executor import Batches, Rows, collect_partitions
 from sievework.reading.schema import SourceLayout
 from sievework.settings.cleaning import CleaningSettings
 from sievework.utils.arrow_text import match_pattern
-from sievework.utils.binning import compute_quantile_edges
-from sievework.utils.column_names import QUANTITIES, is_identifier_name, normalize_name
+from sievework.utils.binning import compute_quantile_edges, select_distinct
+from sievework.utils.column_names import is_identifier_name, is_measurement_name, normalize_name
 from sievework.utils.formatting import format_count
 
 CLASS_NAME = re.compile(r"(.* )?(class|category|code|type|cluster|species|digit|letter|topic|zip)")
-MEASUREMENT_WORDS = QUANTITIES | {"price", "cost", "amount", "count", "score", "days", "years", "duration", "quantity"}
+_NINES = 10.0 ** np.arange(2, 11) - 1
+_CODES = np.concatenate([_NINES, _NINES - 1, _NINES - 2, (_NINES + 0.9).round(1), (_NINES + 0.99).round(2)])
+SENTINELS = np.concatenate([_CODES, -_CODES, [-1, -9, -999.25, -(2**15), 2**31 - 1, -(2**31)]])
+MAX_NINES_SHARE = 0.3  # if more values end in 9, as prices do, 999 is one of them
 MIN_SMOOTHNESS = 0.5  # the lag-1 autocorrelation of the counts of consecutive integers
 
 
@@ -42,6 +46,10 @@ def infer_numeric_target(
     parser = inferred.parser
     numbers = parser.parse_numeric(strings).numbers if parser.type == "number" else np.empty(0)
     numbers = np.sort(numbers[~np.isnan(numbers)])
+    sentinels = _find_sentinels(numbers) if overrides.missing is None else np.empty(0)
+    markers = tuple(f"{sentinel:.15g}" for sentinel in sentinels)
+    parser = parser.model_copy(update={"missing_markers": parser.missing_markers + markers})
+    numbers = numbers[~np.isin(numbers, sentinels)]
     if is_forced and not len(numbers):
         raise InputError(f"cleaning.columns.{name} sets type=number, bins or edges, but the label has no numbers.")
     if not (is_forced or (len(numbers) and _is_measurement(name, strings, numbers))):
@@ -64,6 +72,11 @@ def infer_numeric_target(
         f"cleaning.columns.{name}.type=category makes each value a class.",
         *inferred.warnings,
     ]
+    if markers:
+        notes.append(
+            f"Read as missing: {', '.join(markers)}, far outside the other values, as a code for no value is. "
+            f"If these are real values, set cleaning.columns.{name}.missing=NA."
+        )
     if unparsable_count := sum(unparsable_counts):
         notes.append(f"Read as missing: {format_count(unparsable_count, 'value')} not parsable as a number.")
     return LabelEncoding(
@@ -77,6 +90,21 @@ def infer_numeric_target(
     )
 
 
+def _find_sentinels(sorted_numbers: np.ndarray) -> np.ndarray:
+    """The codes for no value, such as -9999, 999 or -1, that lie outside the range of the real values."""
+    distinct = select_distinct(sorted_numbers)
+    is_code = np.isin(distinct, SENTINELS)
+    codes, others = distinct[is_code], distinct[~is_code]
+    if len(others) < MIN_ROWS:
+        return codes[:0]
+    is_distant = np.maximum(others[0] - codes, codes - others[-1]) / 2 > others[-1] / 2 - others[0] / 2
+    if np.mean(np.floor(others) % 10 == 9) > MAX_NINES_SHARE:
+        is_distant &= codes < 0
+    # Among values that are never negative the sign is enough, unless -1 continues a scale of 0, 1, 2.
+    is_scale = (codes == -1) & (others[0] in (0, 1)) & (others == np.rint(others)).all()
+    return codes[is_distant | ((codes < 0) & (others[0] >= 0) & ~is_scale)]
+
+
 def _is_measurement(name: str, strings: pa.Array, sorted_numbers: np.ndarray) -> bool:
     """Whether the numbers are quantities, and not class codes or identifiers."""
     levels, counts = np.unique(sorted_numbers, return_counts=True)
@@ -84,7 +112,7 @@ def _is_measurement(name: str, strings: pa.Array, sorted_numbers: np.ndarray) ->
     if len(levels) <= MAX_UNCHECKED_CLASSES and not is_mostly_unique:
         return False
     has_unit = match_pattern(strings.drop_null().unique()[:1000], r"[\d.+-]+").mean() < 0.5
-    if has_unit or (levels != np.rint(levels)).any() or not MEASUREMENT_WORDS.isdisjoint(words.split()):
+    if has_unit or (levels != np.rint(levels)).any() or is_measurement_name(name):
         return True
     if is_identifier_name(name) or (CLASS_NAME.fullmatch(words) and not is_mostly_unique):
         return False

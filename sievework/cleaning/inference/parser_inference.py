@@ -131,6 +131,7 @@ def _infer_number_parser(column: ColumnSample, table_mark: DecimalMark | None, d
         missing_markers=column.missing_markers,
         decimal=mark,
         unit_factors=column.units.factors,
+        prefix=column.prefix,
         try_fast_path=try_fast_path,
     )
     if is_literal:
@@ -144,8 +145,10 @@ def _infer_number_parser(column: ColumnSample, table_mark: DecimalMark | None, d
         examples = column.format_examples(has_other_mark)
         warnings.append(f"Unlike the rest, {examples} is read with a decimal {MARK_NAMES[OTHER_MARK[mark]]}.")
     factors, target, _ = column.units
-    if target:
-        notes.append(f"Numbers are read in {target!r}.")
+    if target or column.prefix:
+        notes.append(f"Numbers are read in {target or column.prefix!r}.")
+    if (is_marked := column.matches.is_marked & column.is_number).any():
+        notes.append(f"Numbers with a marker keep their rank: {column.format_examples(is_marked)}.")
     if converted := [f"{unit or 'no unit'} × {factor:.10g}" for unit, factor in factors.items() if factor != 1]:
         warnings.append(
             f"It mixes scales, which are converted{f' to {target!r}' if target else ''}: {', '.join(converted)}."

@@ -8,7 +8,7 @@ import pyarrow.compute as pc
 from sievework.cleaning.inference import digit_codes
 from sievework.cleaning.inference.column_values import StringColumn
 from sievework.cleaning.inference.identifiers import MIN_DISTINCT_FRACTION, MIN_ROWS
-from sievework.cleaning.inference.unit_inference import ColumnUnits, infer_units
+from sievework.cleaning.inference.unit_inference import ColumnUnits, infer_prefix, infer_units
 from sievework.cleaning.parsing.dates import MONTH, SECONDS_PER_DAY, DateOrder, is_date_like, parse_dates
 from sievework.cleaning.parsing.durations import is_duration
 from sievework.cleaning.parsing.normalization import select_missing_markers
@@ -19,10 +19,10 @@ from sievework.errors import InputError
 from sievework.reading.schema import SourceColumn
 from sievework.settings.cleaning import CleaningSettings
 from sievework.utils import arrow_lists
-from sievework.utils.arrow_text import match_pattern
+from sievework.utils.arrow_text import match_pattern, translate_strings
 from sievework.utils.column_names import is_identifier_name
 from sievework.utils.formatting import format_count, quote_examples
-from sievework.utils.value_syntax import PLACEHOLDERS
+from sievework.utils.value_syntax import FULL_WIDTH_FORMS, PLACEHOLDERS
 
 MAX_PLACEHOLDER_WORDS = 3
 MIN_PARSABLE_ROWS = 5  # with fewer, one unparsable value makes the column categorical
@@ -55,7 +55,8 @@ class ColumnSample:
         self.missing_markers = select_missing_markers(source, (), settings)  # if it holds numbers or dates
         if self.overrides.missing is None:
             self.missing_markers += PLACEHOLDERS
-        self.values, self.counts = strings.select_present(self.missing_markers)
+        values, self.counts = strings.select_present(self.missing_markers)
+        self.values = translate_strings(values, FULL_WIDTH_FORMS)
         self.placeholder_dates: dict[str, int] = {}  # the row count of each
         self.seconds_by_order: dict[DateOrder, np.ndarray] = {}  # empty unless the values look like dates
         if self._can_be_dates():
@@ -118,16 +119,25 @@ class ColumnSample:
         """If so, the regular expressions can be skipped."""
         return parse_float_literals(self.values[:10]) is not None and parse_float_literals(self.values) is not None
 
+    @property
+    def can_have_affixes(self) -> bool:
+        """Among few values, "5more" and "65+" are categories."""
+        return self.has_many_values or self.overrides.type == "number"
+
+    @cached_property
+    def prefix(self) -> str:
+        is_possible = self.can_have_affixes and self.has_digits and not self.has_only_float_literals
+        return infer_prefix(self.name, self.values) if is_possible else ""
+
     @cached_property
     def matches(self) -> NumberMatches:
-        return match_numbers(self.values)
+        return match_numbers(self.values, self.prefix)
 
     @cached_property
     def units(self) -> ColumnUnits:
         if self.has_only_float_literals:
             return ColumnUnits({"": 1})
-        is_evident = self.has_many_values or self.overrides.type == "number"
-        return infer_units(self.matches, self.counts, is_evident, self.overrides.unitless)
+        return infer_units(self.matches, self.counts, self.can_have_affixes, self.overrides.unitless)
 
     @cached_property
     def is_number(self) -> np.ndarray:
@@ -135,7 +145,8 @@ class ColumnSample:
         if self.has_only_float_literals:
             return np.ones(len(self.values), bool)
         has_unit = arrow_lists.to_mask(pc.is_in(self.matches.units, to_string_array(self.units.factors)))
-        return (self.matches.is_valid["."] | self.matches.is_valid[","]) & has_unit
+        is_quantity = self.matches.is_valid["."] | self.matches.is_valid[","]
+        return is_quantity & has_unit & (self.can_have_affixes | ~self.matches.is_marked)
 
     def count_rows(self, mask: np.ndarray) -> int:
         return int(self.counts[mask].sum())

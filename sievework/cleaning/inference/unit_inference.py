@@ -7,19 +7,44 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from sievework.cleaning.parsing.numbers import NumberMatches, convert_digits
+from sievework.cleaning.inference.digit_codes import CODE_NAME
+from sievework.cleaning.parsing.numbers import CANONICAL_SIGNS, NumberMatches, convert_digits
 from sievework.cleaning.parsing.units import resolve_unit
-from sievework.utils.arrow_text import match_pattern
+from sievework.utils.arrow_text import match_pattern, translate_strings
+from sievework.utils.column_names import is_identifier_name, is_measurement_name, normalize_name
+from sievework.utils.value_syntax import SPACES, SYMBOL
 
 MAX_UNITS = 30  # more suffixes than this are words or parts of codes
 MAX_SAME_SCALE_RATIO = 5  # between the median magnitudes of the numbers with and without a unit
 MIN_FRACTION_RATIO = 10
+ANY_PREFIX = r"[^-+(<>~=.,\d\s$£€¥#№vV](?:[^-+.,\d\s]{0,2}[A-Za-z/]\.|[^-+.,\d\s]{0,3})"
+# Abbreviations, and what a sign becomes in a wrong encoding, such as Â£ or ?.
+CURRENCY_PREFIX = (
+    r"(?i:kr|rs|rp|fr|zł|kč|ft|lei|s/)\.?|RM|AUD|BRL|CAD|CNY|DKK|HKD|INR|JPY|MXN|NOK|NZD|PLN|RMB|SEK|SGD|ZAR"
+    r"|[^\d\s]{0,2}[?\x{80}-\x{bf}\x{2020}-\x{2bff}\x{fffd}]"
+)
 
 
 class ColumnUnits(NamedTuple):
     factors: dict[str, float]  # by unit as written, "" for none; a number in any other unit is unparsable
     target: str = ""  # the unit that they convert to
     has_conflict: bool = False  # numbers remain whose scale is known to differ, or cannot be established
+
+
+def infer_prefix(name: str, values: pa.Array) -> str:
+    """The text before most of the distinct `values`, if they are amounts such as R12.50, not codes such as P12."""
+    if is_identifier_name(name) or CODE_NAME.search(normalize_name(name)):
+        return ""
+    values = translate_strings(values, CANONICAL_SIGNS)
+    digits = rf"[{SPACES}]*-?\d[\d.,'’{SPACES}]*\)?"
+    is_amount = is_measurement_name(name) or match_pattern(values, r".*\d[.,]\d\d.*").mean() > 0.5
+    pattern = rf"[-(]?(?P<prefix>{ANY_PREFIX if is_amount else CURRENCY_PREFIX}){digits}"
+    is_prefixed = match_pattern(values, pattern) & ~match_pattern(values, rf"[-(]?{SYMBOL}.*")
+    if is_prefixed.mean() <= 0.5:
+        return ""
+    prefixes = pc.extract_regex(values.filter(is_prefixed), f"^{pattern}$").field(0).to_pylist()
+    [(prefix, count)] = Counter(prefixes).most_common(1)
+    return prefix if 2 * count > len(values) else ""
 
 
 def infer_units(matches: NumberMatches, counts: np.ndarray, has_many_values: bool, unitless: str | None) -> ColumnUnits:

@@ -9,7 +9,7 @@ from sievework.cleaning.parsing.value_counts import select_most_frequent
 from sievework.reading.schema import SourceColumn
 from sievework.settings.cleaning import CleaningSettings
 from sievework.utils.formatting import quote_examples
-from sievework.utils.value_syntax import MISSING_MARKERS, get_case_pattern, select_default_markers
+from sievework.utils.value_syntax import MISSING_MARKERS, fold_width, get_case_pattern, select_default_markers
 
 CASE_INSENSITIVE_CODES = {"y", "n", "t", "f", "m", "no", "ok"}
 DOTTED_CODE = re.compile(r"\d+\.\d*[1-9]0+")  # with 250.10 among the categories, 250.00 is not 250.0
@@ -43,7 +43,8 @@ def find_variants(column: SourceColumn, counts: Mapping[str, int], settings: Cle
         if has_dotted_codes and INTEGER_PATTERN.fullmatch(key):
             continue
         candidates = [spelling for spelling in spellings if spelling in declared]
-        candidates = candidates or [spelling for spelling in spellings if len(spelling) == len(key)] or spellings
+        regular = [spelling for spelling in spellings if len(spelling) == len(key) and fold_width(spelling) == spelling]
+        candidates = candidates or regular or spellings
         [canonical] = select_most_frequent({spelling: counts[spelling] for spelling in candidates}, 1)
         variants.update(
             {spelling: canonical for spelling in spellings if spelling != canonical and spelling not in declared}
@@ -66,7 +67,7 @@ def describe_variants(variants: Mapping[str, str]) -> list[str]:
 
 def normalize_spelling(value: str) -> str:
     """The form that all spellings of a category share, apart from case."""
-    key = " ".join(unicodedata.normalize("NFC", value).split())
+    key = " ".join(unicodedata.normalize("NFC", fold_width(value)).split())
     integer_match = INTEGER_PATTERN.fullmatch(key)
     return integer_match[1] if integer_match else key.removesuffix(".") or key
 

@@ -1,4 +1,4 @@
-"""Locale-formatted numbers: 1,234.5 and 1.234,5 and 12 % and ($40) and 87.6 kg."""
+"""Locale-formatted numbers: 1,234.5 and 1.234,5 and 12 % and ($40) and 87.6 kg and <0.5."""
 
 from collections.abc import Mapping
 from contextlib import suppress
@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 
 from sievework.cleaning.parsing.units import UNIT_SUFFIX
 from sievework.cleaning.parsing.value_counts import StringLookup
-from sievework.utils.arrow_text import match_pattern
+from sievework.utils.arrow_text import match_pattern, translate_strings
 from sievework.utils.value_syntax import (
     OTHER_MARK,
     SPACES,
@@ -18,6 +18,7 @@ from sievework.utils.value_syntax import (
     DecimalMark,
     build_digits_pattern,
     build_number_pattern,
+    fold_width,
 )
 
 _QUANTITY = build_number_pattern(f"{SYMBOL}|{UNIT_SUFFIX}")
@@ -25,12 +26,20 @@ _ASCII_QUANTITY = _QUANTITY.replace(r"\pL", "A-Za-z")  # RE2 takes 10 ms to comp
 _PARTS = (
     rf"^(?P<sign>[+-]?)(?P<prefix>[^\d.,+-]*)(?P<digits>[+-]?[\d.,'’{SPACES}]*\d[.,]?(?:[eE][+-]?\d+)?)(?P<suffix>.*)$"
 )
+_LEADING_MARKER = "[<>]=?|=[<>]|[=≤≥≦≧~≈∼±*†‡']"
+_TRAILING_MARKER = r"\*{1,3}|[+†‡§?!^]|\([A-Za-z.]{1,8}\)|\[\w{1,3}\]|[.,]--?"  # the last is 12.- for 12.00
+_MARKED = rf"(?:{_LEADING_MARKER}).*\d.*|.*\d.*(?:{_TRAILING_MARKER})|[\d.,]+-"
+# A file whose only non-ASCII character is a currency sign gives no evidence of its code page.
+_SIGN_VARIANTS = {"£": "ŁЈฃ｣ú", "€": "ЂÄÇ\x80", "¥": "ĄҐ", "-": "−–"}
+CANONICAL_SIGNS = {ord(variant): ord(sign) for sign, variants in _SIGN_VARIANTS.items() for variant in variants}
+_LIMIT_DIGITS = 4  # a value beyond a detection limit differs from the limit in this significant digit
 
 
 class NumberMatches(NamedTuple):
     stripped: pa.Array  # the strings without their units
     units: pa.Array  # "" where there is none
     is_valid: dict[DecimalMark, np.ndarray]  # whether each string is a number with that decimal mark
+    is_marked: np.ndarray  # as a detection limit, an estimate or a footnote
 
     def is_valid_only_with(self, mark: DecimalMark) -> np.ndarray:
         return self.is_valid[mark] & ~self.is_valid[OTHER_MARK[mark]]
@@ -40,32 +49,42 @@ class NumberMatches(NamedTuple):
         return self.is_valid["."] & self.is_valid[","] & match_pattern(self.stripped, f".*[{mark}].*")
 
 
-def match_numbers(strings: pa.Array) -> NumberMatches:
+def match_numbers(strings: pa.Array, column_prefix: str = "") -> NumberMatches:
     units = pa.repeat("", len(strings))
-    if match_pattern(strings, r".*[^\d.,eE+-].*|.*[eE]").any():
+    is_marked = np.zeros(len(strings), bool)
+    if match_pattern(strings, r".*[^\d.,eE+-].*|.*[eE+-]").any() or column_prefix:
+        if (is_marked := match_pattern(strings, _MARKED)).any():
+            strings = pc.replace_substring_regex(strings, f"^(?:{_LEADING_MARKER}) *| *(?:{_TRAILING_MARKER})$", "")
+            strings = pc.replace_substring_regex(strings, r"^([\d.,]+)-$", r"-\1")
+        strings = translate_strings(strings, CANONICAL_SIGNS)
+        if column_prefix:
+            strings = pc.replace_substring_regex(strings, rf"^([-(]?)\Q{column_prefix}\E[{SPACES}]*", r"\1")
         quantity = _ASCII_QUANTITY if pc.all(pc.string_is_ascii(strings)).as_py() else _QUANTITY
-        strings = pc.replace_substring(pc.if_else(match_pattern(strings, quantity), strings, None), "−", "-")
+        strings = pc.if_else(match_pattern(strings, quantity), strings, None)
         strings = pc.replace_substring_regex(strings, r"^\((.*)\)$", r"-\1")  # accounting notation
         sign, prefix, digits, suffix = pc.extract_regex(strings, _PARTS).flatten()
         strings = pc.binary_join_element_wise(sign, digits, "")
-        units = pc.binary_join_element_wise(pc.utf8_trim(prefix, SPACES), pc.utf8_trim(suffix, SPACES), "").fill_null(
-            ""
-        )
+        units = pc.binary_join_element_wise(pc.utf8_trim(prefix, SPACES), pc.utf8_trim(suffix, SPACES), "")
     is_valid = {mark: match_pattern(strings, f"[+-]?{build_digits_pattern(mark)}") for mark in OTHER_MARK}
-    return NumberMatches(strings, units, is_valid)
+    return NumberMatches(strings, units.fill_null(""), is_valid, is_marked)
 
 
-def parse_numbers(strings: pa.Array, mark: DecimalMark, unit_factors: Mapping[str, float]) -> np.ndarray:
+def parse_numbers(strings: pa.Array, mark: DecimalMark, unit_factors: Mapping[str, float], prefix: str) -> np.ndarray:
     """NaN where a string is not a number in one of the units that `unit_factors` converts."""
     if mark == "." and unit_factors.get("") == 1 and (floats := parse_float_literals(strings)) is not None:
         return floats
-    matches = match_numbers(strings)
+    matches = match_numbers(strings, prefix)
+    unit_factors = {fold_width(unit).translate(CANONICAL_SIGNS): factor for unit, factor in unit_factors.items()}
     factors = StringLookup(unit_factors, pa.float64())(matches.units).to_numpy(zero_copy_only=False)
     with np.errstate(over="ignore"):
         numbers = convert_digits(matches, mark) * factors
-    is_scaled = (factors != 1) & ~np.isnan(numbers)
-    numbers[is_scaled] = [float(f"{number:.14g}") for number in numbers[is_scaled].tolist()]  # 0.29 * 100 is not 29
     numbers[np.isinf(numbers)] = np.nan
+    if matches.is_marked.any():
+        directions = match_pattern(strings, ">[^=].*").astype(int) - match_pattern(strings, "<[^=].*")
+        exponents = np.floor(np.log10(np.where(numbers == 0, 1, np.abs(numbers)))) + 1 - _LIMIT_DIGITS
+        numbers += directions * 10**exponents
+    is_scaled = ((factors != 1) | matches.is_marked) & ~np.isnan(numbers)
+    numbers[is_scaled] = [float(f"{number:.14g}") for number in numbers[is_scaled].tolist()]  # 0.29 * 100 is not 29
     return numbers
 
 

@@ -13,8 +13,8 @@ from sievework.cleaning.parsing.dates import POSIX_FIRST_YEAR, SECONDS_PER_DAY, 
 from sievework.cleaning.parsing.durations import ShortClock, parse_durations
 from sievework.cleaning.parsing.numbers import parse_float_literals, parse_numbers
 from sievework.cleaning.parsing.value_counts import to_string_array
-from sievework.utils.arrow_text import map_strings
-from sievework.utils.value_syntax import DecimalMark
+from sievework.utils.arrow_text import map_strings, translate_strings
+from sievework.utils.value_syntax import FULL_WIDTH_FORMS, DecimalMark, fold_width
 
 NO_STRINGS = pa.array([], pa.string())
 
@@ -32,6 +32,7 @@ class ColumnParser(Model):
     date_format: str | None = None  # for strptime, if the source declares one
     first_year: int = POSIX_FIRST_YEAR  # of the 100 years that a two-digit year can mean
     unit_factors: dict[str, float] = {"": 1}  # by unit as written, "" for none; any other unit is unparsable
+    prefix: str = ""  # text before the numbers that is no currency symbol, such as "Rs."
     seconds_per_unit: int | None = None  # if the numbers are written as times of day or durations
     short_clock: ShortClock = "h:mm"
     time_zone: str | None = None  # of a typed source's timestamps
@@ -41,7 +42,7 @@ class ColumnParser(Model):
     @property
     def has_plain_numbers(self) -> bool:
         """Whether the numbers have no unit, so that they could be identifiers."""
-        return self.seconds_per_unit is None and self.unit_factors.keys() == {""}
+        return self.seconds_per_unit is None and not self.prefix and self.unit_factors.keys() == {""}
 
     def parse_categories(self, values: pa.Array) -> pa.Array:
         """The strings, with null for the missing markers. They are a dictionary unless `values` are plain strings."""
@@ -71,14 +72,14 @@ class ColumnParser(Model):
         encoded = map_strings(values).dictionary_encode()
         indices = encoded.indices.fill_null(len(encoded.dictionary)).to_numpy()
         is_marker = is_missing_marker(encoded.dictionary, self.missing_markers)
-        distinct = pc.if_else(is_marker, None, encoded.dictionary)
+        distinct = translate_strings(pc.if_else(is_marker, None, encoded.dictionary), FULL_WIDTH_FORMS)
         if self.calendar_part:
             wall_clock = parse_wall_clock(distinct, self._parse_instants, self.time_zone)
             numbers = extract_calendar_part(wall_clock, self.calendar_part)
         elif self.seconds_per_unit:
             numbers = parse_durations(distinct, self.short_clock) / self.seconds_per_unit
         elif self.type == "number":
-            numbers = parse_numbers(distinct, self.decimal, self.unit_factors)
+            numbers = parse_numbers(distinct, self.decimal, self.unit_factors, self.prefix)
         else:
             numbers = self._parse_instants(distinct) // (SECONDS_PER_DAY if self.type == "date" else 1)
         is_unparsable = np.append(np.isnan(numbers) & ~is_marker, False)
@@ -96,7 +97,8 @@ class InferredParser(NamedTuple):
 
 
 def is_missing_marker(strings: pa.Array, markers: tuple[str, ...]) -> np.ndarray:
-    lowercase = pc.utf8_lower(strings)
+    lowercase = pc.utf8_lower(translate_strings(strings, FULL_WIDTH_FORMS))
+    markers = tuple(map(fold_width, markers))
     if len(strings) <= len(markers):  # cheaper than building Arrow's hash table of the markers
         return np.array([value in markers for value in lowercase.to_pylist()], bool)
     return pc.is_in(lowercase, to_string_array(markers)).to_numpy(zero_copy_only=False)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from sievework.utils.value_syntax import CURRENCY
 
-UNIT_SUFFIX = r"[\pL°/][\pL°/²³. ]{0,11}[23]?"  # any word; whether it is a unit depends on the whole column
+UNIT_SUFFIX = r"[\pL°/‰″′][\pL°/²³. ]{0,11}[23]?"  # any word; whether it is a unit depends on the whole column
 
 # By dimension: the spellings of each unit, and its size. A single letter is case-sensitive.
 _SIZES: dict[str, dict[str, float]] = {

@@ -4,6 +4,7 @@ from sievework.errors import InputError, MissingLabelError
 from sievework.reading.options import CONVENTIONAL_LABEL_NAMES, ReadOptions
 from sievework.reading.records import FileDescription
 from sievework.utils.formatting import format_names, truncate_text
+from sievework.utils.value_syntax import fold_width
 
 _UNNAMED_HINT = "unnamed, so give a position or last, or --set reading.header=true if the first row names them"
 
@@ -11,7 +12,7 @@ _UNNAMED_HINT = "unnamed, so give a position or last, or --set reading.header=tr
 def find_column(reference: str, description: FileDescription, purpose: str) -> int:
     """The index of the column that `reference` specifies by name, by one-based position, or as `last`."""
     names, file_name = description.names, description.file.name
-    for normalize in (str, lambda name: " ".join(name.split()).casefold()):
+    for normalize in (str, lambda name: " ".join(fold_width(name).split()).casefold()):
         for header in (names, *description.aliases):
             indices = [index for index, name in enumerate(header) if normalize(name) == normalize(reference)]
             if len(indices) > 1:
