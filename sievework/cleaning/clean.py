@@ -1,7 +1,7 @@
 """Runs the cleaning passes on any input: sample, column statistics, encoding, totals and the sampling unit."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import NamedTuple
 
@@ -12,6 +12,7 @@ from sievework.cleaning.encoding import baskets
 from sievework.cleaning.encoding.item_counts import RowTotals, count_totals
 from sievework.cleaning.encoding.items import list_item_names
 from sievework.cleaning.encoding.rows import drop_typed_column, encode_raw_rows, encode_typed_rows, parse_rows
+from sievework.cleaning.frequency_table import reject_frequency_table, repeat_rows
 from sievework.cleaning.inference.calendar_features import decide_calendar_columns
 from sievework.cleaning.inference.cleaning_plan import CleaningPlan, build_schema, build_table_schema
 from sievework.cleaning.inference.column_decisions import decide_columns, require_known_columns
@@ -62,15 +63,26 @@ def clean_rows(
     validate_column_count(len(layout.columns), "The table")
     require_known_columns(layout, settings)
     require_dependence_columns(layout, dependence)
-    sample = sample_raw_rows(raw_rows, row_count, len(layout.columns) or TYPICAL_BASKET_LENGTH)
+    case_count = row_count
+    if settings.count_column not in (None, "none"):
+        raw_rows, case_count = repeat_rows(raw_rows, layout, settings)
+        # The cases are independent, and the order of their rows is no evidence.
+        dependence = dependence.model_copy(update={key: "none" for key, value in dependence if value == "auto"})
+    sample = sample_raw_rows(raw_rows, case_count, len(layout.columns) or TYPICAL_BASKET_LENGTH)
     if not sample.total_row_count:
         raise InputError("The data set has no rows.")
+    reject_frequency_table(sample.rows, layout, settings)
     label = None
     if layout.label:
         label = infer_numeric_target(raw_rows, layout, sample, settings)
         label = label or infer_label_encoding(layout.label, sample.label_counts, settings)
     run = _CleaningRun(raw_rows, layout, sample, label, settings, dependence, parts, executor)
-    return _clean_table(run) if layout.kind == "table" else _clean_baskets(run)
+    result = _clean_table(run) if layout.kind == "table" else _clean_baskets(run)
+    return (
+        result
+        if case_count == row_count
+        else replace(result, added_row_count=case_count - row_count, duplicate_row_count=0)
+    )
 
 
 @dataclass(frozen=True)

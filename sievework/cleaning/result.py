@@ -56,6 +56,7 @@ class CleanDataset(StepResult):
     leakage: dict[str, LeakageScore]  # by feature name
     profile: DataProfile
     baskets: Rows | None = None  # TRANSACTION_SCHEMA, persisted; None for a table
+    added_row_count: int = 0  # the cases of a frequency table, less its rows
     notes: tuple[str, ...] = ()
     unit_sample: ItemSource | None = None  # its `dataset` is `dataset.unit_sample`
 

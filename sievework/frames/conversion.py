@@ -10,6 +10,7 @@ import pandas as pd
 import pyarrow as pa
 
 from sievework.errors import InputError
+from sievework.utils.arrow_text import decode_periods
 
 _COLLECTIONS = (list, tuple, set, frozenset, np.ndarray)
 
@@ -37,7 +38,7 @@ def to_arrow_table(data: Any, *, allow_empty: bool = False) -> pa.Table:
     if not (allow_empty or (table.num_rows and table.num_columns)):
         raise InputError(f"data must have at least one row and one column, but its shape is {table.shape}.")
     validate_unique_names(table.column_names)
-    return table
+    return decode_periods(table)
 
 
 def to_arrow_array(values: pd.Series) -> pa.Array | pa.ChunkedArray:

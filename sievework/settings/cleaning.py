@@ -78,6 +78,10 @@ class CleaningSettings(Model):
     keep_common_items: bool = Field(
         False, description="Keep values that most rows have as items, even in a table whose patterns they would crowd."
     )
+    count_column: str | None = Field(
+        None,
+        description="In a frequency table, the column that holds each row's number of cases; none if it is not one.",
+    )
     columns: dict[str, ColumnSettings] = Field({}, description="Overrides by column name, the label's included.")
 
     @field_validator("columns", mode="before")

@@ -1,5 +1,6 @@
 """Typed Arrow values as the fields that a text file would hold."""
 
+import json
 from collections.abc import Callable, Mapping
 
 import numpy as np
@@ -43,6 +44,21 @@ def map_strings(values: pa.Array, convert: Callable[[pa.Array], pa.Array] = lamb
     encoded = values.dictionary_encode()
     converted = convert(to_field_strings(encoded.dictionary)).dictionary_encode()
     return pa.DictionaryArray.from_arrays(converted.indices.take(encoded.indices), converted.dictionary, safe=False)
+
+
+def decode_periods[Table: (pa.Table, pa.RecordBatch)](table: Table) -> Table:
+    """Replace pandas' periods, which Arrow holds as ordinals, with the timestamps of their starts."""
+    for index, field in enumerate(table.schema):
+        metadata = field.metadata or {}
+        is_registered = getattr(field.type, "extension_name", None) == "pandas.period"
+        if is_registered or metadata.get(b"ARROW:extension:name") == b"pandas.period":
+            import pandas as pd
+
+            frequency = field.type.freq if is_registered else json.loads(metadata[b"ARROW:extension:metadata"])["freq"]
+            ordinals = table[index].cast(pa.int64()).fill_null(np.iinfo(np.int64).min).to_numpy()  # NaT
+            starts = pd.PeriodIndex.from_ordinals(ordinals, freq=frequency).to_timestamp()
+            table = table.set_column(index, field.name, pa.array(starts))
+    return table
 
 
 def to_field_strings(values: pa.Array | pa.ChunkedArray) -> pa.StringArray:

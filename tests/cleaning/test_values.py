@@ -97,8 +97,8 @@ def test_a_word_among_few_numbers_is_a_category(strings):
     assert read_column(strings)[0] == strings
 
 
-def test_numbers_with_many_censored_values_are_categories_with_a_warning():
-    strings = MEASUREMENTS + ["<0.5"] * 10
+def test_numbers_with_many_ranges_are_categories_with_a_warning():
+    strings = MEASUREMENTS + ["0-0.5"] * 10
     assert "cleaning.columns.x.type=number" in read_column(strings)[1].warnings[0]
     assert read_column(strings, columns={"x": {"type": "number"}})[0][-1] is None
 

@@ -40,6 +40,7 @@ def _check_integrity(clean_dataset: CleanDataset, raw_dataset: RawDataset) -> Ch
     dataset = clean_dataset.dataset
     counts = raw_dataset.record_counts.model_dump() | {"unlabeled": clean_dataset.unlabeled_row_count}
     expected_row_count = counts["read"] - counts["rejected"] - counts["unlabeled"]
+    expected_row_count += clean_dataset.added_row_count
     problems = find_integrity_problems(dataset.rows, dataset.schema, expected_row_count)
     totals = "Of {read:,} rows read, {rejected:,} were rejected and {unlabeled:,} had no label.".format(**counts)
     return {

@@ -20,6 +20,7 @@ from sievework.cleaning.inference.identifiers import (
     is_identifier_name,
 )
 from sievework.cleaning.inference.labels import LabelEncoding, select_labeled_rows
+from sievework.cleaning.inference.number_dates import detect_number_format
 from sievework.cleaning.inference.parser_inference import infer_parsers
 from sievework.cleaning.inference.sampling import RawSample
 from sievework.cleaning.parsing.normalization import (
@@ -44,6 +45,7 @@ from sievework.utils.value_syntax import MISSING_MARKERS
 
 MAX_CODED_CATEGORIES = 20_000  # with more distinct strings, those that are rarest in the sample share one code
 MAX_EXACT_INTEGER = 2**53
+COUNT_NOTE = "It is cleaning.count_column: each row is repeated that many times."
 DROP_NOTES = {
     "empty": "No row has a value.",
     "constant": "Every row has the same value.",
@@ -97,7 +99,8 @@ def _read_sample(values: pa.Array, name: str, settings: CleaningSettings) -> Col
     has_settings = name in settings.columns or settings.missing != MISSING_MARKERS
     if is_number_type(values.type) and not has_settings and not is_identifier_name(name):
         numbers = sort_numbers(np.add(values.to_numpy(zero_copy_only=False), 0.0, dtype=np.float64))  # -0 becomes 0
-        if len(numbers) and max(numbers[-1], -numbers[0]) < MAX_EXACT_INTEGER:
+        is_exact = len(numbers) and max(numbers[-1], -numbers[0]) < MAX_EXACT_INTEGER
+        if is_exact and not detect_number_format(name, numbers):
             return NumberColumn(numbers)
     return StringColumn.from_strings(values)
 
@@ -117,6 +120,8 @@ def _decide_from_sample(
         remedy = () if overrides.keep is False else (f"To keep it, set cleaning.columns.{name}.keep=true.",)
         return ColumnDecision(name=name, index=index, parser=parser, drop_reason=reason, notes=(note, *remedy))
 
+    if name == settings.count_column:
+        return ColumnDecision(name=name, index=index, parser=parser, drop_reason="count", notes=(COUNT_NOTE,))
     if overrides.keep is False:
         return drop_column("by setting", f"cleaning.columns.{name}.keep is false.")
     if not overrides.keep:

@@ -1,16 +1,14 @@
 """Infers how a column's dates are read: their order, the century of two-digit years, and placeholders."""
 
-import re
-
 import numpy as np
 
+from sievework.cleaning.inference.number_dates import BIRTH_NAME
 from sievework.cleaning.inference.type_inference import ColumnSample
 from sievework.cleaning.parsing.dates import SECONDS_PER_DAY, DateOrder, extract_short_years
 from sievework.cleaning.parsing.parsers import ColumnParser, InferredParser
 from sievework.errors import InputError
 from sievework.utils.column_names import normalize_name
 
-BIRTH_NAME = re.compile(r"birth|\b(dob|born)\b|geburt|naissance|nacimiento")
 FIRST_START_YEAR = 1930  # as in spreadsheets, a span of two-digit years starts in 1930 to 2029
 MAX_YEAR, MAX_BIRTH_YEAR = 2068, 2029
 UNDISPUTED_YEARS = range(1969, 2030)  # spreadsheets and strptime give these the same century
@@ -41,6 +39,10 @@ def infer_date_parser(column: ColumnSample, table_order: DateOrder | None) -> In
         )
     order = order or "day_first"
     notes = [f"Dates are read {order.replace('_', ' ')}."] if depends_on_order.any() else []
+    if column.number_date_format:
+        notes.append(
+            f"Numbers are read as dates ({date_format}). cleaning.columns.{column.name}.type=number overrides this."
+        )
     warnings: list[str] = []
     short_years = extract_short_years(column.values.filter(is_date), date_format)
     first_year = column.overrides.first_year or _select_first_year(short_years, column.name)

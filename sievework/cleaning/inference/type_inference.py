@@ -8,8 +8,17 @@ import pyarrow.compute as pc
 from sievework.cleaning.inference import digit_codes
 from sievework.cleaning.inference.column_values import StringColumn
 from sievework.cleaning.inference.identifiers import MIN_DISTINCT_FRACTION, MIN_ROWS
+from sievework.cleaning.inference.number_dates import detect_number_format
 from sievework.cleaning.inference.unit_inference import ColumnUnits, infer_prefix, infer_units
-from sievework.cleaning.parsing.dates import MONTH, SECONDS_PER_DAY, DateOrder, is_date_like, parse_dates
+from sievework.cleaning.parsing.dates import (
+    MONTH,
+    SECONDS_PER_DAY,
+    UNSIGNED_NUMBER,
+    DateOrder,
+    is_date_like,
+    parse_dates,
+    parse_unsigned_numbers,
+)
 from sievework.cleaning.parsing.durations import is_duration
 from sievework.cleaning.parsing.normalization import select_missing_markers
 from sievework.cleaning.parsing.numbers import NumberMatches, match_numbers, parse_float_literals
@@ -26,7 +35,7 @@ from sievework.utils.value_syntax import FULL_WIDTH_FORMS, PLACEHOLDERS
 
 MAX_PLACEHOLDER_WORDS = 3
 MIN_PARSABLE_ROWS = 5  # with fewer, one unparsable value makes the column categorical
-ZERO_DATE = r"0+[-/.]0+[-/.]0+(?:[ T][0:.]+)?"
+ZERO_DATE = r"0+[-/.]0+[-/.]0+(?:[ T][0:.]+)?|(?:0+|9{6,}|-1)(?:\.0)?"
 # Databases and spreadsheets write these for no date. They are real dates if another is within MIN_EPOCH_GAP_DAYS.
 EPOCH_DAYS = np.array(
     [
@@ -59,8 +68,27 @@ class ColumnSample:
         self.values = translate_strings(values, FULL_WIDTH_FORMS)
         self.placeholder_dates: dict[str, int] = {}  # the row count of each
         self.seconds_by_order: dict[DateOrder, np.ndarray] = {}  # empty unless the values look like dates
+        self.number_date_format = self._detect_number_date_format()
+        if self.number_date_format:
+            self.source = source.model_copy(update={"date_format": self.number_date_format})
         if self._can_be_dates():
             self._parse_dates()
+
+    def _detect_number_date_format(self) -> str | None:
+        overrides = self.overrides
+        is_declared = overrides.type == "date"
+        is_other_type = overrides.type or overrides.edges or overrides.bins or self.source.value_names
+        if self.source.date_format or (is_other_type and not is_declared) or not self.has_digits:
+            return None
+        if (numbers := self.float_literals) is None:
+            if not (is_number := match_pattern(self.values, UNSIGNED_NUMBER)).any():
+                return None
+            numbers = parse_unsigned_numbers(self.values.filter(is_number))
+        date_format = detect_number_format(self.name, numbers, is_declared=is_declared)
+        if date_format and len(numbers) < len(self.values) and not is_declared:
+            is_date = match_pattern(self.values, UNSIGNED_NUMBER) | is_date_like(self.values)
+            return date_format if self.is_mostly_parsable(is_date) else None
+        return date_format
 
     def _can_be_dates(self) -> bool:
         if self.overrides.type:
@@ -115,9 +143,13 @@ class ColumnSample:
         return pc.match_substring_regex(self.values, "[0-9]").true_count > 0
 
     @cached_property
+    def float_literals(self) -> np.ndarray | None:
+        return None if parse_float_literals(self.values[:10]) is None else parse_float_literals(self.values)
+
+    @property
     def has_only_float_literals(self) -> bool:
         """If so, the regular expressions can be skipped."""
-        return parse_float_literals(self.values[:10]) is not None and parse_float_literals(self.values) is not None
+        return self.float_literals is not None
 
     @property
     def can_have_affixes(self) -> bool:

@@ -23,6 +23,10 @@ FIELDS = r"^(?P<a>\w+).(?P<b>\w+),?.(?P<c>\d+)[ T]?(?P<time>[\d:]*)[.\d]* ?(?P<o
 MONTH_NAMES = "january february march april may june july august september october november december"
 MONTHS = {key: str(month) for month, name in enumerate(MONTH_NAMES.split(), 1) for key in (name, name[:3])}
 POSIX_FIRST_YEAR = 1969
+# As a `date_format`, these count from an epoch: the seconds in one unit, and the count on 1 January 1970.
+EPOCH_FORMATS = {"serial": (SECONDS_PER_DAY, 25_569), "unix": (1, 0), "unix_ms": (1e-3, 0)}
+FORMATS_BY_DIGITS = {6: "%Y%m", 8: "%Y%m%d", 12: "%Y%m%d%H%M", 14: "%Y%m%d%H%M%S"}
+UNSIGNED_NUMBER = r"\d+(?:[.,]\d+)?(?:e\+?\d\d?)?"
 
 
 def is_date_like(strings: pa.Array) -> np.ndarray:
@@ -62,6 +66,33 @@ def _rewrite_declared(strings: pa.Array, date_format: str | None) -> pa.Array:
     """Convert from `date_format` to a form that has one order. A two-digit year stays one, for the century rule."""
     if date_format is None:
         return strings
+    if date_format in (*EPOCH_FORMATS, *FORMATS_BY_DIGITS.values()):
+        return _rewrite_numbers(strings, date_format)
+    return _rewrite_formatted(strings, date_format)
+
+
+def parse_unsigned_numbers(strings: pa.Array) -> np.ndarray:
+    """NaN where a string is not a plain number."""
+    numbers = pc.replace_substring(pc.if_else(match_pattern(strings, UNSIGNED_NUMBER), strings, None), ",", ".")
+    return numbers.cast(pa.float64()).to_numpy(zero_copy_only=False)
+
+
+def _rewrite_numbers(strings: pa.Array, date_format: str) -> pa.Array:
+    """Other strings are unchanged, since a spreadsheet's column often mixes serials with dates as text."""
+    numbers = parse_unsigned_numbers(strings)
+    if date_format in EPOCH_FORMATS:
+        unit_seconds, epoch = EPOCH_FORMATS[date_format]
+        seconds = np.rint((numbers - epoch) * unit_seconds)
+        is_valid = seconds < 2**37  # within years of four digits
+        dates = pc.strftime(pa.array(seconds, mask=~is_valid).cast(pa.int64()).cast(pa.timestamp("s")), "%F %T")
+    else:
+        digit_count = next(count for count, value in FORMATS_BY_DIGITS.items() if value == date_format)
+        is_valid = (numbers % 1 == 0) & (numbers >= 10 ** (digit_count - 1)) & (numbers < 10**digit_count)
+        dates = _rewrite_formatted(pa.array(numbers, mask=~is_valid).cast(pa.int64()).cast(pa.string()), date_format)
+    return pc.coalesce(dates, strings)
+
+
+def _rewrite_formatted(strings: pa.Array, date_format: str) -> pa.Array:
     import pandas as pd
 
     timestamps = pd.to_datetime(strings.to_numpy(zero_copy_only=False), format=date_format, errors="coerce", utc=True)

@@ -21,7 +21,7 @@ from sievework.reading.records import (
 )
 from sievework.reading.schema import describe_field
 from sievework.utils import arrow_lists
-from sievework.utils.arrow_text import is_list_type, to_field_strings
+from sievework.utils.arrow_text import decode_periods, is_list_type, to_field_strings
 
 CHUNK_FIELDS = 2 * BLOCK_FIELDS
 
@@ -86,7 +86,7 @@ class _ParquetScanner:
         batch_size = max(1, min(65_536, BLOCK_FIELDS // column_count))
         with _open_parquet(file) as parquet:
             for batch in parquet.iter_batches(batch_size, range(chunk.start, chunk.stop), use_threads=False):
-                yield RecordBlock(self._to_field_lists(batch), np.ones(len(batch), bool))
+                yield RecordBlock(self._to_field_lists(decode_periods(batch)), np.ones(len(batch), bool))
 
     def _to_field_lists(self, batch: pa.RecordBatch) -> pa.ListArray:
         arrays = [to_field_strings(batch[name]) for name in self.scalar_columns]
