@@ -23,8 +23,8 @@ def test_each_row_counts_as_independent_cases():
     expected = sievework.analyze(CASES, "churn", stages=["findings"], settings={"dependence.group_column": "none"})
     dataset = counted.summary["dataset"]
     assert (dataset["rows"], dataset["sampling_unit"], dataset["duplicate_rows"]) == (len(CASES), "row", 0)
-    assert "plan" in counted["leading_findings"]["sentence"][0]
-    pd.testing.assert_frame_equal(counted["leading_findings"], expected["leading_findings"])
+    assert "plan" in counted.tables["leading_findings"]["sentence"][0]
+    pd.testing.assert_frame_equal(counted.tables["leading_findings"], expected.tables["leading_findings"])
 
 
 @pytest.mark.parametrize("is_distributed", [False, True])

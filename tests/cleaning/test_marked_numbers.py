@@ -22,7 +22,9 @@ def test_currency_sign_in_any_code_page(sign, encoding):
     assert read_column([f"{prefix}{number}" for number in NUMBERS])[0] == NUMBERS
 
 
-@pytest.mark.parametrize("template", ["Ł{}", "Rs. {}", "Rs.{}", "kr {}", "CAD {}", "Â£{}", "?{}", "{}‰", "{},-", "~{}"])
+@pytest.mark.parametrize(
+    "template", ["Ł{}", "Rs. {}", "Rs.{}", "kr {}", "CAD {}", "Â£{}", "?{}", "{}‰", "{} minút", "{},-", "~{}"]
+)
 def test_integers_with_a_sign(template):
     assert read_column([template.format(step) for step in range(0, 120, 3)])[0] == list(range(0, 120, 3))
 
@@ -107,7 +109,7 @@ def test_sentinels_of_a_numeric_target_are_missing_and_reported(targets, sentine
     cleaned = clean_target([*targets, *sentinels * 20])
     assert cleaned.typed_rows["y"].to_pylist() == targets
     assert f"Read as missing: {min(map(float, sentinels)):g}" in " ".join(cleaned.present().messages)
-    assert clean_target([*targets, *sentinels], columns={"y": {"missing": "NA"}}).unlabelled_row_count == 0
+    assert clean_target([*targets, *sentinels], columns={"y": {"missing": "NA"}}).unlabeled_row_count == 0
 
 
 @pytest.mark.parametrize(
@@ -118,7 +120,8 @@ def test_sentinels_of_a_numeric_target_are_missing_and_reported(targets, sentine
         [*draw_numbers(0, 900), 999],
         [*draw_numbers(-5000, 5000), -999, 9999],
         [*range(19, 450, 10), 999],
+        [*draw_numbers(1, 60), 150, 420, 999],
     ],
 )
 def test_real_values_are_not_sentinels(targets):
-    assert clean_target(targets).unlabelled_row_count == 0
+    assert clean_target(targets).unlabeled_row_count == 0

@@ -27,6 +27,7 @@ CLASS_NAME = re.compile(r"(.* )?(class|category|code|type|cluster|species|digit|
 _NINES = 10.0 ** np.arange(2, 11) - 1
 _CODES = np.concatenate([_NINES, _NINES - 1, _NINES - 2, (_NINES + 0.9).round(1), (_NINES + 0.99).round(2)])
 SENTINELS = np.concatenate([_CODES, -_CODES, [-1, -9, -999.25, -(2**15), 2**31 - 1, -(2**31)]])
+HEAVY_TAIL_RATIO = 4
 MAX_NINES_SHARE = 0.3  # if more values end in 9, as prices do, 999 is one of them
 MIN_SMOOTHNESS = 0.5  # the lag-1 autocorrelation of the counts of consecutive integers
 
@@ -97,12 +98,15 @@ def _find_sentinels(sorted_numbers: np.ndarray) -> np.ndarray:
     codes, others = distinct[is_code], distinct[~is_code]
     if len(others) < MIN_ROWS:
         return codes[:0]
-    is_distant = np.maximum(others[0] - codes, codes - others[-1]) / 2 > others[-1] / 2 - others[0] / 2
+    low, median, high = others[[0, len(others) // 2, -1]].tolist()
+    # The maximum of a heavy tail, or its cap, is often twice the next value.
+    upper_gap = (high - low) * (HEAVY_TAIL_RATIO if high - median > HEAVY_TAIL_RATIO * (median - low) else 1)
+    is_distant = (low - codes > high - low) | (codes - high > upper_gap)
     if np.mean(np.floor(others) % 10 == 9) > MAX_NINES_SHARE:
         is_distant &= codes < 0
     # Among values that are never negative the sign is enough, unless -1 continues a scale of 0, 1, 2.
-    is_scale = (codes == -1) & (others[0] in (0, 1)) & (others == np.rint(others)).all()
-    return codes[is_distant | ((codes < 0) & (others[0] >= 0) & ~is_scale)]
+    is_scale = (codes == -1) & (low in (0, 1)) & (others == np.rint(others)).all()
+    return codes[is_distant | ((codes < 0) & (low >= 0) & ~is_scale)]
 
 
 def _is_measurement(name: str, strings: pa.Array, sorted_numbers: np.ndarray) -> bool:

@@ -8,9 +8,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from sievework.cleaning.inference.digit_codes import CODE_NAME
-from sievework.cleaning.parsing.numbers import CANONICAL_SIGNS, NumberMatches, convert_digits
+from sievework.cleaning.parsing.numbers import NumberMatches, convert_digits, normalize_signs
 from sievework.cleaning.parsing.units import resolve_unit
-from sievework.utils.arrow_text import match_pattern, translate_strings
+from sievework.utils.arrow_text import match_pattern
 from sievework.utils.column_names import is_identifier_name, is_measurement_name, normalize_name
 from sievework.utils.value_syntax import SPACES, SYMBOL
 
@@ -35,7 +35,7 @@ def infer_prefix(name: str, values: pa.Array) -> str:
     """The text before most of the distinct `values`, if they are amounts such as R12.50, not codes such as P12."""
     if is_identifier_name(name) or CODE_NAME.search(normalize_name(name)):
         return ""
-    values = translate_strings(values, CANONICAL_SIGNS)
+    values = normalize_signs(values)
     digits = rf"[{SPACES}]*-?\d[\d.,'’{SPACES}]*\)?"
     is_amount = is_measurement_name(name) or match_pattern(values, r".*\d[.,]\d\d.*").mean() > 0.5
     pattern = rf"[-(]?(?P<prefix>{ANY_PREFIX if is_amount else CURRENCY_PREFIX}){digits}"

@@ -9,8 +9,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from sievework.cleaning.parsing.units import UNIT_SUFFIX
-from sievework.cleaning.parsing.value_counts import StringLookup
-from sievework.utils.arrow_text import match_pattern, translate_strings
+from sievework.cleaning.parsing.value_counts import StringLookup, to_string_array
+from sievework.utils.arrow_text import match_pattern
 from sievework.utils.value_syntax import (
     OTHER_MARK,
     SPACES,
@@ -30,8 +30,7 @@ _LEADING_MARKER = "[<>]=?|=[<>]|[=≤≥≦≧~≈∼±*†‡']"
 _TRAILING_MARKER = r"\*{1,3}|[+†‡§?!^]|\([A-Za-z.]{1,8}\)|\[\w{1,3}\]|[.,]--?"  # the last is 12.- for 12.00
 _MARKED = rf"(?:{_LEADING_MARKER}).*\d.*|.*\d.*(?:{_TRAILING_MARKER})|[\d.,]+-"
 # A file whose only non-ASCII character is a currency sign gives no evidence of its code page.
-_SIGN_VARIANTS = {"£": "ŁЈฃ｣ú", "€": "ЂÄÇ\x80", "¥": "ĄҐ", "-": "−–"}
-CANONICAL_SIGNS = {ord(variant): ord(sign) for sign, variants in _SIGN_VARIANTS.items() for variant in variants}
+_MISDECODED_SIGNS = {"£": "ŁЈฃ｣ú", "€": "ЂÄÇ\x80", "¥": "ĄҐ"}
 _LIMIT_DIGITS = 4  # a value beyond a detection limit differs from the limit in this significant digit
 
 
@@ -49,6 +48,16 @@ class NumberMatches(NamedTuple):
         return self.is_valid["."] & self.is_valid[","] & match_pattern(self.stripped, f".*[{mark}].*")
 
 
+def normalize_signs(strings: pa.Array) -> pa.Array:
+    """Dashes become minus signs, and misdecoded currency signs that are not part of a word become the real ones."""
+    if not pc.string_is_ascii(strings).false_count:
+        return strings
+    strings = pc.replace_substring_regex(strings, "[−–]", "-")
+    for sign, variants in _MISDECODED_SIGNS.items():
+        strings = pc.replace_substring_regex(strings, rf"(^|[-(\d ])[{variants}]([-\d .,)]|$)", rf"\1{sign}\2")
+    return strings
+
+
 def match_numbers(strings: pa.Array, column_prefix: str = "") -> NumberMatches:
     units = pa.repeat("", len(strings))
     is_marked = np.zeros(len(strings), bool)
@@ -56,7 +65,7 @@ def match_numbers(strings: pa.Array, column_prefix: str = "") -> NumberMatches:
         if (is_marked := match_pattern(strings, _MARKED)).any():
             strings = pc.replace_substring_regex(strings, f"^(?:{_LEADING_MARKER}) *| *(?:{_TRAILING_MARKER})$", "")
             strings = pc.replace_substring_regex(strings, r"^([\d.,]+)-$", r"-\1")
-        strings = translate_strings(strings, CANONICAL_SIGNS)
+        strings = normalize_signs(strings)
         if column_prefix:
             strings = pc.replace_substring_regex(strings, rf"^([-(]?)\Q{column_prefix}\E[{SPACES}]*", r"\1")
         quantity = _ASCII_QUANTITY if pc.all(pc.string_is_ascii(strings)).as_py() else _QUANTITY
@@ -74,7 +83,8 @@ def parse_numbers(strings: pa.Array, mark: DecimalMark, unit_factors: Mapping[st
     if mark == "." and unit_factors.get("") == 1 and (floats := parse_float_literals(strings)) is not None:
         return floats
     matches = match_numbers(strings, prefix)
-    unit_factors = {fold_width(unit).translate(CANONICAL_SIGNS): factor for unit, factor in unit_factors.items()}
+    units = normalize_signs(to_string_array([*map(fold_width, unit_factors)])).to_pylist()
+    unit_factors = dict(zip(units, unit_factors.values(), strict=True))
     factors = StringLookup(unit_factors, pa.float64())(matches.units).to_numpy(zero_copy_only=False)
     with np.errstate(over="ignore"):
         numbers = convert_digits(matches, mark) * factors
