@@ -5,6 +5,7 @@ import re
 import numpy as np
 
 from sievework.cleaning.parsing.dates import FORMATS_BY_DIGITS
+from sievework.utils.binning import select_distinct, sort_numbers
 from sievework.utils.column_names import MEASUREMENT_WORDS, QUANTITIES, is_identifier_name, normalize_name
 
 DATE_NAME = re.compile(
@@ -32,12 +33,13 @@ def detect_number_format(name: str, values: np.ndarray, *, is_declared: bool = F
         return None
     if not (is_named or is_month or np.fmax.reduce(values, initial=0) > _MIN_DATE_NUMBER):
         return None
-    if not len(numbers := np.unique(values[~(np.isin(values, _PLACEHOLDERS) | np.isnan(values))])):
+    numbers = select_distinct(sort_numbers(values))
+    if not len(numbers := numbers[~np.isin(numbers, _PLACEHOLDERS)]):
         return None
     median = numbers[len(numbers) // 2]
     digit_count = len(f"{median:.0f}")
     is_evident = is_named or (is_month if digit_count == 6 else len(numbers) >= _MIN_UNNAMED_DATES)
-    if is_evident and digit_count in FORMATS_BY_DIGITS and _are_dates(numbers, digit_count):
+    if is_evident and median % 1 == 0 and digit_count in FORMATS_BY_DIGITS and _are_dates(numbers, digit_count):
         return FORMATS_BY_DIGITS[digit_count]
     if is_named:
         if _MIN_BIRTH_SERIAL <= median < _MEDIAN_RANGES["serial"][0] and (is_declared or BIRTH_NAME.search(words)):

@@ -36,10 +36,12 @@ def infer_prefix(name: str, values: pa.Array) -> str:
     if is_identifier_name(name) or CODE_NAME.search(normalize_name(name)):
         return ""
     values = normalize_signs(values)
+    if match_pattern(values, rf"[-(]?(?:{SYMBOL}|\d).*").mean() >= 0.5:
+        return ""
     digits = rf"[{SPACES}]*-?\d[\d.,'’{SPACES}]*\)?"
     is_amount = is_measurement_name(name) or match_pattern(values, r".*\d[.,]\d\d.*").mean() > 0.5
     pattern = rf"[-(]?(?P<prefix>{ANY_PREFIX if is_amount else CURRENCY_PREFIX}){digits}"
-    is_prefixed = match_pattern(values, pattern) & ~match_pattern(values, rf"[-(]?{SYMBOL}.*")
+    is_prefixed = match_pattern(values, pattern)
     if is_prefixed.mean() <= 0.5:
         return ""
     prefixes = pc.extract_regex(values.filter(is_prefixed), f"^{pattern}$").field(0).to_pylist()

@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from itertools import accumulate
 
 from sievework.reading.delimited.dialect_detection import SampleRow
 from sievework.reading.delimited.header import TableHeader
@@ -40,12 +39,11 @@ def combine_names(rows: Sequence[SampleRow], header: TableHeader, column_count: 
     levels = [get_names(row, column_count) for row in stack]
     for depth, names in enumerate(levels[:-1]):
         # A group extends over the empty fields to its right that have a name below them.
-        cells = [
-            name if name or any(lower[index] for lower in levels[depth + 1 :]) else None
-            for index, name in enumerate(names)
-        ]
-        filled = accumulate(cells, lambda left, name: left if name == "" else name)
-        levels[depth] = tuple(name or "" for name in filled)
+        filled = list(names)
+        for index in range(1, column_count):
+            if not names[index] and any(lower[index] for lower in levels[depth + 1 :]):
+                filled[index] = filled[index - 1]
+        levels[depth] = tuple(filled)
     names = levels[stack.index(header.row)]
     counts = Counter(names)
     return tuple(

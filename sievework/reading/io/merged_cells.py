@@ -35,13 +35,14 @@ def fill_merged_rows(rows: Iterable[list[str]], ranges: Sequence[CellRange], fir
         yield row
 
 
-def read_ods_ranges(file: InputFile) -> dict[str, list[CellRange]] | None:
-    """The merged ranges of each sheet, which calamine does not read from an ods file. None for other formats."""
+def read_merged_ranges(file: InputFile) -> dict[str, list[CellRange]] | None:
+    """The ranges by sheet, or None if calamine must read them. It cannot for ods, and parses xlsx a second time."""
     if not is_zip(file.read(0, 4)):
         return None
     with file.open() as stream, zipfile.ZipFile(stream) as archive:
-        if "content.xml" not in archive.namelist():
-            return None
+        if "content.xml" not in (names := archive.namelist()):
+            sheets = [name for name in names if re.fullmatch(r"xl/worksheets/[^/]+", name)]
+            return None if any(name.endswith(".bin") or b"mergeCell" in archive.read(name) for name in sheets) else {}
         content = archive.read("content.xml")
     if not re.search(rb'number-rows-spanned="(?!1")', content):
         return {}

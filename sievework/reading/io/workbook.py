@@ -13,7 +13,7 @@ import numpy as np
 from sievework.errors import InputError
 from sievework.reading.io.archives import ExpansionLimit, is_zip, open_archive
 from sievework.reading.io.files import InputFile
-from sievework.reading.io.merged_cells import fill_merged_rows, read_ods_ranges
+from sievework.reading.io.merged_cells import fill_merged_rows, read_merged_ranges
 
 MAX_CELLS = 100_000_000
 _MAX_SPARSE_CELLS = 2_000_000  # a larger sheet needs a value in one of every _MAX_SPARSITY cells
@@ -44,11 +44,9 @@ def write_sheet_as_csv(
         with _remove_cells(file, isolated_cells) if isolated_cells else file.open() as stream:
             workbook = CalamineWorkbook.from_filelike(stream)
         metadata = [sheet for sheet in workbook.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet]
-        ods_ranges = read_ods_ranges(file)
-        is_ods = ods_ranges is not None
-        sheets = {
-            sheet.name: workbook.get_sheet_by_name(sheet.name, load_merged_cells=not is_ods) for sheet in metadata
-        }
+        ranges_by_sheet = read_merged_ranges(file)
+        is_needed = ranges_by_sheet is None
+        sheets = {sheet.name: workbook.get_sheet_by_name(sheet.name, load_merged_cells=is_needed) for sheet in metadata}
     except BaseException as error:  # a Rust panic in calamine does not derive from Exception
         if isinstance(error, KeyboardInterrupt | SystemExit):
             raise
@@ -56,7 +54,7 @@ def write_sheet_as_csv(
     sheet = _select_sheet(
         sheets, sheet_name, {sheet.name for sheet in metadata if sheet.visible == SheetVisibleEnum.Visible}, file
     )
-    ranges = sheet.merged_cell_ranges if ods_ranges is None else ods_ranges.get(sheet.name, [])
+    ranges = sheet.merged_cell_ranges if ranges_by_sheet is None else ranges_by_sheet.get(sheet.name, [])
     rows = fill_merged_rows(([*map(_format_cell, row)] for row in sheet.iter_rows()), ranges, sheet.start[1])
     with output_path.open("w", encoding="utf-8", newline="") as output:
         csv.writer(output, lineterminator="\n").writerows(rows)
