@@ -36,6 +36,7 @@ COUNT_NAME = re.compile(
 )
 MIN_SHARED_FRACTION = 0.1  # of the rows repeat the features of another row, with another label
 MIN_EXPECTED_COLLISIONS = 2
+MAX_FRACTIONAL_VALUES = 10  # a column with more is a measurement, by which no one groups
 _COUNT_SCHEMA = pa.schema([("row", pa.int64()), ("count", pa.string())])
 
 
@@ -83,7 +84,10 @@ def _is_count(sample: pa.RecordBatch, layout: SourceLayout, count_index: int) ->
         return False
     codes = [StringColumn.from_strings(sample["label"]).codes]
     for index in sorted({*range(len(layout.columns))} - {count_index}):
-        codes.append(StringColumn.from_strings(columns.get_values(index)).codes)
+        values = StringColumn.from_strings(columns.get_values(index))
+        if match_pattern(values.values, r"-?\d*[.,]\d+").sum() > MAX_FRACTIONAL_VALUES:
+            return False
+        codes.append(values.codes)
         # With more possible combinations than this, distinct rows are no evidence of grouping.
         if math.prod(int(column.max()) + 1 for column in codes) > len(sample) ** 2 / 2 / MIN_EXPECTED_COLLISIONS:
             return False

@@ -50,6 +50,7 @@ def test_frequency_table_requires_the_setting():
     [
         COLUMNS | {"region": ["A"] * 24},  # combinations repeat
         COLUMNS | {"region": list(range(12)) * 2, "plan": [0] * 12 + [1] * 12},  # the features alone are a key
+        COLUMNS | {"region": [index // 2 + 0.5 for index in range(24)]},
         COLUMNS | {"count": [count / 4 for count in COLUMNS["count"]]},
         {"plan": COLUMNS["plan"], "region": COLUMNS["region"], "score": COLUMNS["count"]},
     ],

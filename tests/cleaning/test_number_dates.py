@@ -77,3 +77,11 @@ def test_periods_without_the_registered_extension_type():
     metadata = {"ARROW:extension:name": "pandas.period", "ARROW:extension:metadata": '{"freq": "M"}'}
     table = pa.table([[635, None]], pa.schema([pa.field("x", pa.int64(), metadata=metadata)]))
     assert decode_periods(table)["x"].to_pylist() == [datetime(2022, 12, 1), None]
+
+
+@pytest.mark.parametrize("format_day", ["{:%Y%m%d}".format, lambda day: (day - date(1899, 12, 30)).days])
+def test_calendar_features_equal_those_of_dates_as_text(format_day):
+    days = [DATES[0] + timedelta(step) for step in range(800)]
+    expected = clean_table({"date": days}).dataset.schema.features
+    assert len(expected) > 1
+    assert clean_table({"date": list(map(format_day, days))}).dataset.schema.features == expected
