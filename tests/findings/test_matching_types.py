@@ -82,13 +82,23 @@ def test_many_unseen_values_give_a_warning(tmp_path):
     assert "2 of 2 values were never seen" in run.output
 
 
-def test_rare_values_give_a_warning_only_if_they_have_become_frequent():
-    values = draw_values([f"shop{number}" for number in range(400)] + ["online"] * 100, 4000)
+@pytest.mark.parametrize(("shop_count", "status"), [(400, "were never seen"), (10**6, "were rare or never seen")])
+def test_rare_values_give_a_warning_only_if_they_are_new(shop_count, status):
+    rng = np.random.default_rng(3)
+    values = np.where(
+        rng.random(50_000) < 0.4, "online", np.char.add("shop", rng.integers(shop_count, size=50_000).astype(str))
+    )
     results = analyze_column(values, values == "online")
-    for sample in np.split(values, 100):
+    for sample in np.split(values[:2000], 50):
         assert match_first(results, sample) == (sample == "online").tolist()
-    with pytest.warns(UserWarning, match="rare or never seen"):
+    with pytest.warns(UserWarning, match=status):
         results.match_findings({"x": np.char.add("new ", values[:200])})
+
+
+def test_a_rare_code_is_not_merged_with_a_frequent_one():
+    values = np.append(draw_values([f"{code:04}" for code in range(10, 160)] * 2 + ["0001"] * 100, 3000), ["1", "a"])
+    results = analyze_column(values, values == "0001", **{"cleaning.columns.x.type": "category"})
+    assert match_first(results, ["0001", "1"]) == [True, False]
 
 
 def test_items_match_without_their_leading_zeros():

@@ -74,3 +74,20 @@ def test_every_form_of_a_column_gives_the_training_classes(case, new_york_spark,
     for expression in expressions:
         predictions = model.transform(levels.selectExpr(f"{expression} AS x")).select("predicted_class").collect()
         assert [row[0] for row in predictions] == LABELS[:12].tolist(), expression
+
+
+@pytest.mark.parametrize("zone", [None, "Asia/Kolkata"])
+def test_calendar_features_are_computed_from_their_date_column(zone, new_york_spark, tmp_path):
+    times = pd.Timestamp("2021-01-01") + pd.to_timedelta(np.random.default_rng(0).integers(0, 1_500_000, 600), "min")
+    labels = np.select([times.hour < 6, times.day_of_week == 6, times.month == 3], ["night", "Sunday", "March"], "other")
+    frame = pd.DataFrame({"x": times.tz_localize(zone)})
+    result = compare_criteria(frame, labels, depth=6, folds=2, settings={"dependence.time_column": "none"})
+    assert set(result.importances["feature"]) == {"hour(x)", "weekday(x)", "month(x)"}
+    assert (result.rules["confidence"] == 1).all()
+    result.save_model(tmp_path / "model")
+    model = PipelineModel.load(str(tmp_path / "model"))
+    rows = new_york_spark.createDataFrame(pd.DataFrame({"text": times.astype(str), "label": labels})).coalesce(1)
+    expressions = ["text", "CAST(text AS TIMESTAMP_NTZ)", "concat(text, '+05:30')"]
+    for expression in expressions + ["timestamp(concat(text, '+05:30'))"] * bool(zone):
+        predictions = model.transform(rows.selectExpr(f"{expression} AS x", "label"))
+        assert predictions.where("predicted_class != label").count() == 0, expression

@@ -1,7 +1,7 @@
 """Maps new spellings of a category to the one that the analyzed data had."""
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from fractions import Fraction
 
 from sievework.cleaning.parsing.normalization import normalize_spelling
@@ -13,23 +13,28 @@ _NUMBER = re.compile(r"-?\d{1,30}(\.\d{1,30})?(e[+-]?\d{1,2})?")
 
 
 class CategoryIndex:
-    """`known` maps each spelling in the analyzed data to its category. `folds` are tried in order on any other."""
+    """`known` maps each spelling in the analyzed data to its category."""
 
-    def __init__(self, known: Mapping[str, str], folds: list[Fold]) -> None:
+    def __init__(self, known: Mapping[str, str]) -> None:
         self._known = known
-        self._indexes: dict[Fold, dict[str, set[str]]] = {fold: {} for fold in folds}
-        for fold, index in self._indexes.items():
-            for spelling, category in known.items():
-                index.setdefault(fold(spelling), set()).add(category)
+        self._indexes: dict[Fold, dict[str, set[str]]] = {}
 
-    def find_category(self, value: str) -> str | None:
-        """None if `value` has no known counterpart, or several."""
+    def find_category(self, value: str, folds: Iterable[Fold]) -> str | None:
+        """`folds` are tried in order on an unknown `value`. None if it has no counterpart, or several."""
         if value in self._known:
             return self._known[value]
-        for fold, index in self._indexes.items():
-            if candidates := index.get(fold(value)):
+        for fold in folds:
+            if candidates := self._get_index(fold).get(fold(value)):
                 return next(iter(candidates)) if len(candidates) == 1 else None
         return None
+
+    def _get_index(self, fold: Fold) -> dict[str, set[str]]:
+        if fold not in self._indexes:
+            index: dict[str, set[str]] = {}
+            for spelling, category in self._known.items():
+                index.setdefault(fold(spelling), set()).add(category)
+            self._indexes[fold] = index
+        return self._indexes[fold]
 
 
 def fold_spelling(value: str) -> str:

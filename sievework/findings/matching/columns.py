@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -36,13 +37,17 @@ class MatchedColumn(Model):
     name: str
     parser: ColumnParser
     replacements: dict[str, str] = Field(default_factory=dict)  # raw string → category, where they differ
-    categories: tuple[str, ...] = ()  # the frequent ones, and those that a condition names
+    categories: tuple[str, ...] = ()  # of baskets, only the frequent items and those that a condition could mean
     merge_spellings: bool = False
     known_share: float = 0  # of the analyzed data's values that are among `categories`
     is_binary: bool = False  # whether the numbers were 0 and 1, so that False and True mean those
     float32_thresholds: tuple[float, ...] = ()  # a value that equals one's float32 rounding is read as that threshold
     is_widened: bool = False  # whether the analyzed numbers had been cast from float32, and held such a rounded value
     source: str | None = None  # the date column that a calendar feature reads
+
+    @property
+    def source_name(self) -> str:
+        return self.source or self.name
 
     def parse(self, strings: pa.Array, is_typed: bool = False) -> tuple[pa.Array, ValueCounts]:
         """The values as `match_conditions` takes them. If `is_typed`, the strings were numbers or booleans."""
@@ -59,14 +64,23 @@ class MatchedColumn(Model):
         return to_typed_numbers(numbers, None if parser.type == "number" else parser.type), ValueCounts(len(unparsable))
 
     def _parse_categories(self, strings: pa.Array, is_typed: bool) -> tuple[pa.Array, ValueCounts]:
-        known = {category: category for category in self.categories} | self.replacements
-        index = CategoryIndex(known, self._list_folds(is_typed))
+        if self.parser.calendar_part:
+            return self.parser.parse_categories(strings), ValueCounts(
+                len(self.parser.parse_numeric(strings).unparsable)
+            )
+        folds = self._list_folds(is_typed)
         encoded = strings.dictionary_encode()
         values = self.parser.parse_categories(encoded.dictionary)
-        categories = pa.array([value and index.find_category(value) for value in values.to_pylist()], pa.string())
+        categories = pa.array(
+            [value and self._index.find_category(value, folds) for value in values.to_pylist()], pa.string()
+        )
         parsed = pc.coalesce(categories, values).take(encoded.indices)
         known_count = pc.count(categories.take(encoded.indices)).as_py()
         return parsed, ValueCounts(known=known_count, unknown=len(parsed) - parsed.null_count - known_count)
+
+    @cached_property
+    def _index(self) -> CategoryIndex:
+        return CategoryIndex({category: category for category in self.categories} | self.replacements)
 
     def _list_folds(self, is_typed: bool) -> list[Fold]:
         if is_typed:
@@ -77,7 +91,7 @@ class MatchedColumn(Model):
         return [fold_spelling, fold_integer] if self.known_share else [fold_spelling]
 
     def list_warnings(self, counts: ValueCounts) -> list[str]:
-        prefix = f"Column {self.name!r}:"
+        prefix = f"Column {self.source_name!r}:"
         if counts.unparsable:
             return [f"{prefix} {format_count(counts.unparsable, 'value')} could not be parsed, and counted as missing."]
         total = counts.known + counts.unknown

@@ -130,7 +130,7 @@ def _name_columns(matcher: FindingMatcher, reader: Reader) -> list[str]:
         return names
     first_row = set(map(fold_spelling, description.sample[0])) if description.sample else set()
     is_header = bool(matcher.columns) and all(
-        fold_spelling(column.source or column.name) in first_row for column in matcher.columns
+        fold_spelling(column.source_name) in first_row for column in matcher.columns
     )
     if is_header or len(columns) != len(matcher.source_columns):
         raise InputError(

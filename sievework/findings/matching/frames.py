@@ -10,7 +10,7 @@ import pandas as pd
 import pyarrow as pa
 
 from sievework.errors import InputError
-from sievework.execution.executor import Batches, map_partitions, to_spark_frame
+from sievework.execution.executor import Batches, get_arrow_schema, map_partitions, to_spark_frame
 from sievework.findings.matching.matcher import FindingMatcher, Matches, resolve_names
 from sievework.frames.conversion import is_spark_frame, to_arrow_table
 from sievework.frames.raw_rows import to_baskets
@@ -50,8 +50,6 @@ def match_frame(matcher: FindingMatcher, frame: Any, keep: Sequence[str] | str =
 
 
 def _match_spark_frame(matcher: FindingMatcher, frame: DataFrame, keep: list[str]) -> DataFrame:
-    from pyspark.sql.pandas.types import to_arrow_schema
-
     names = frame.columns
     # Spark would parse a dot or a backtick in a column name.
     renamed = frame.toDF(*(f"column_{position}" for position in range(len(names))))
@@ -60,10 +58,10 @@ def _match_spark_frame(matcher: FindingMatcher, frame: DataFrame, keep: list[str
         if matcher.kind == "table":
             positions = matcher.resolve_columns(names)
         else:
-            positions = _select_columns(matcher, to_arrow_schema(frame.schema))
+            positions = _select_columns(matcher, get_arrow_schema(frame))
         selected = renamed.select([f"column_{position}" for position in (*kept_positions, *positions.values())])
         selected = selected.toDF(*(f"column_{position}" for position in range(len(selected.columns))))
-        schema = to_arrow_schema(selected.schema)
+        schema = get_arrow_schema(selected)
     except TypeError as error:
         raise InputError(f"A column of the Spark frame has a type that Arrow cannot represent: {error}") from None
     if not matcher.findings:

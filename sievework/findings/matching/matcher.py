@@ -9,6 +9,7 @@ import pyarrow as pa
 
 from sievework.base_model import Model
 from sievework.cleaning.features import OTHER
+from sievework.cleaning.inference.column_decisions import MAX_CODED_CATEGORIES
 from sievework.cleaning.parsing.category_index import fold_number
 from sievework.cleaning.parsing.parsers import ColumnParser
 from sievework.cleaning.parsing.value_counts import select_most_frequent
@@ -82,15 +83,15 @@ class FindingMatcher(Model):
 
     def resolve_columns(self, names: Sequence[str]) -> dict[str, int]:
         """The index in `names` of each column that a finding uses."""
-        return resolve_names([column.source or column.name for column in self.columns], names)
+        return resolve_names(list(dict.fromkeys(column.source_name for column in self.columns)), names)
 
     def match_table(self, fields: Mapping[str, pa.Array], typed_names: Collection[str] = ()) -> Matches:
         """`fields` are raw strings. The columns in `typed_names` were numbers or booleans."""
         typed = {}
         counts = {}
         for column in self.columns:
-            strings = fields[column.source or column.name]
-            typed[column.name], counts[column.name] = column.parse(strings, column.name in typed_names)
+            strings = fields[column.source_name]
+            typed[column.name], counts[column.name] = column.parse(strings, column.source_name in typed_names)
         return Matches(self._match_typed(pa.table(typed)), counts)
 
     def match_baskets(self, baskets: pa.ListArray, is_typed: bool = False) -> Matches:
@@ -100,11 +101,12 @@ class FindingMatcher(Model):
 
     def list_warnings(self, batch_counts: Sequence[CountsByColumn]) -> list[str]:
         """On the values that could not be parsed, or that the analyzed data did not have."""
-        return [
+        warnings = (
             warning
             for column in self.columns
             for warning in column.list_warnings(sum((counts[column.name] for counts in batch_counts), ValueCounts()))
-        ]
+        )
+        return list(dict.fromkeys(warnings))  # a date and its calendar features give the same one
 
     def _match_typed(self, table: pa.Table) -> list[np.ndarray]:
         return [match_conditions(table, conditions) for conditions in self.findings]
@@ -139,16 +141,16 @@ def _build_table_columns(
             value: is_present for (name, value), is_present in is_rounded_present.items() if name == column.name
         }
         is_category = column.feature.kind == "category"
-        states = [state for state in column.feature.states if state != OTHER]
+        categories = [state for state in column.feature.categories if state != OTHER]
         columns.append(
             MatchedColumn(
                 name=column.name,
                 parser=column.parser,
                 replacements=column.replacements,
-                categories=tuple(states) if is_category else (),
+                categories=tuple(categories) if is_category else (),
                 merge_spellings=settings.is_merging_spellings(column.name),
                 known_share=_compute_known_share(column.feature, clean_dataset) if is_category else 0,
-                is_binary=not is_category and set(states) <= {"0", "1"},
+                is_binary=not is_category and set(categories) <= {"0", "1"},
                 float32_thresholds=tuple(value for value, is_present in thresholds.items() if not is_present),
                 is_widened=any(thresholds.values()),
                 source=column.feature.source,
@@ -158,7 +160,8 @@ def _build_table_columns(
 
 
 def _compute_known_share(feature: Feature, clean_dataset: CleanDataset) -> float:
-    if feature.states[-1] != OTHER:
+    """A lower bound, if the feature has more categories than cleaning lists."""
+    if feature.states[-1] != OTHER or 0 < len(feature.rare_categories) < MAX_CODED_CATEGORIES - len(feature.states):
         return 1
     value_count = clean_dataset.dataset.schema.row_count - feature.missing
     return 1 - min(clean_dataset.item_counts[feature.describe(len(feature.states) - 1)] / value_count, 1)

@@ -8,36 +8,38 @@ import re
 from collections.abc import Mapping
 
 from sievework.cleaning.inference.cleaning_plan import ColumnDecision
-from sievework.cleaning.parsing.category_index import parse_code
+from sievework.cleaning.parsing.calendar import CATEGORY_NAMES, CalendarPart
+from sievework.cleaning.parsing.category_index import fold_number, parse_code
 from sievework.cleaning.parsing.dates import SECONDS_PER_DAY
 from sievework.cleaning.parsing.parsers import ColumnParser, parse_sentinels
-from sievework.trees.binning import MAX_FLOAT, BinnedColumn, CategoricalColumn, NumericColumn
+from sievework.trees.binning import MAX_FLOAT, BinnedColumn, CategoricalColumn
 from sievework.utils.value_syntax import MISSING_MARKERS
 
+_EPOCH = "TIMESTAMP_NTZ'1970-01-01 00:00:00'"
 _ZONE_SUFFIX = r":\d\d(\.\d+)?\s*([A-Za-z]|[+-]\d)"
 _CLOCK = r"^(\d+):(\d\d(?:\.\d+)?)(?::(\d\d(?:\.\d+)?))?$"
-# The items of baskets have no decision of their own.
+# For the items of baskets, which have no decision of their own, and the names of weekdays and months.
 _DEFAULT_DECISION = ColumnDecision(
     name="", index=0, parser=ColumnParser(type="category", missing_markers=MISSING_MARKERS)
 )
 
 
 def build_input_sql(column: BinnedColumn, decisions: Mapping[str, ColumnDecision]) -> str:
-    decision = decisions.get(column.feature.name, _DEFAULT_DECISION)
-    quoted = column.feature.name.replace("`", "``")
+    feature = column.feature
+    decision = decisions.get(feature.source or feature.name, _DEFAULT_DECISION)
+    quoted = (feature.source or feature.name).replace("`", "``")
     source = f"IDENTIFIER({_quote_literal(f'`{quoted}`')})"
-    if isinstance(column, NumericColumn):
-        return _build_numeric_sql(column, source, decision.parser)
-    return _build_categorical_sql(column, source, decision)
-
-
-def _build_numeric_sql(column: NumericColumn, source: str, parser: ColumnParser) -> str:
-    if column.feature.unit == "timestamp":
+    if feature.source and (part := decisions[feature.name].parser.calendar_part):
+        source = _build_calendar_sql(source, part, decision.parser)
+        decision = _DEFAULT_DECISION
+    if isinstance(column, CategoricalColumn):
+        return _build_categorical_sql(column, source, decision)
+    if feature.unit == "timestamp":
         number = _build_seconds_sql(source)
-    elif column.feature.unit == "date":
+    elif feature.unit == "date":
         number = _build_days_sql(source)
     else:
-        number = _build_number_sql(source, parser)
+        number = source if feature.source else _build_number_sql(source, decision.parser)
     # The comparison fails for null, NaN and infinity, which all count as missing.
     return f"if(abs(double({number})) <= {MAX_FLOAT}D, double({number}), double('{column.missing_value}'))"
 
@@ -70,9 +72,12 @@ def _build_boolean_sql(text: str) -> str:
 
 def _build_seconds_sql(source: str) -> str:
     """Seconds since 1970, whatever the session's time zone. A value without a zone is in UTC."""
-    has_zone = f"typeof({source}) = 'timestamp' OR string({source}) RLIKE {_quote_literal(_ZONE_SUFFIX)}"
-    naive = f"timestampdiff(SECOND, TIMESTAMP_NTZ'1970-01-01 00:00:00', try_cast(string({source}) AS TIMESTAMP_NTZ))"
-    return f"if({has_zone}, unix_seconds(try_cast({source} AS TIMESTAMP)), {naive})"
+    naive = f"timestampdiff(SECOND, {_EPOCH}, try_cast(string({source}) AS TIMESTAMP_NTZ))"
+    return f"if({_build_has_zone_sql(source)}, unix_seconds(try_cast({source} AS TIMESTAMP)), {naive})"
+
+
+def _build_has_zone_sql(source: str) -> str:
+    return f"typeof({source}) = 'timestamp' OR string({source}) RLIKE {_quote_literal(_ZONE_SUFFIX)}"
 
 
 def _build_days_sql(source: str) -> str:
@@ -82,11 +87,29 @@ def _build_days_sql(source: str) -> str:
     return f"if({seconds} % {SECONDS_PER_DAY} = 0, {seconds} DIV {SECONDS_PER_DAY}, {local_days})"
 
 
+def _build_calendar_sql(source: str, part: CalendarPart, parser: ColumnParser) -> str:
+    """The hour, or the name of the weekday or month, by the wall clock. `parser` is that of the date column."""
+    wall_clock = f"try_cast(string({source}) AS TIMESTAMP_NTZ)"
+    if parser.type == "date" and not parser.time_zone:
+        wall_clock = f"date_from_unix_date(int({_build_days_sql(source)}))"
+    elif parser.time_zone:
+        in_utc = f"timestampadd(SECOND, unix_seconds(try_cast({source} AS TIMESTAMP)), {_EPOCH})"
+        converted = f"convert_timezone('UTC', {_quote_literal(parser.time_zone)}, {in_utc})"
+        wall_clock = f"if({_build_has_zone_sql(source)}, {converted}, {wall_clock})"
+    if part == "hour":
+        return f"hour({wall_clock})"
+    names = ", ".join(map(_quote_literal, CATEGORY_NAMES[part]))
+    date = f"date({wall_clock})"
+    return f"get(array({names}), {f'weekday({date})' if part == 'weekday' else f'month({date}) - 1'})"
+
+
 def _build_categorical_sql(column: CategoricalColumn, source: str, decision: ColumnDecision) -> str:
     """Match the value exactly; or else ignoring case, whitespace and a trailing ".0"; or else as a number."""
     *codes, missing, unknown = column.codes.tolist()
     state_codes = dict(zip(column.feature.states, codes, strict=True))
     exact_codes = {raw: state_codes[state] for raw, state in decision.replacements.items() if state in state_codes}
+    state_keys = set(map(fold_number, state_codes))
+    exact_codes |= {rare: codes[-1] for rare in column.feature.rare_categories if fold_number(rare) in state_keys}
     exact_codes |= state_codes
     normalized_codes = dict.fromkeys(("", *decision.parser.missing_markers), missing)
     numeric_codes: dict[float, set[int]] = {}
