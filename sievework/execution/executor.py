@@ -92,7 +92,7 @@ def get_arrow_schema(rows: Rows) -> pa.Schema:
         return rows.schema
     from pyspark.sql.pandas.types import to_arrow_schema
 
-    return to_arrow_schema(rows.schema)
+    return to_arrow_schema(rows.schema, timezone=rows.sparkSession.conf.get("spark.sql.session.timeZone"))
 
 
 def to_spark_frame(rows: Rows, spark: SparkSession | None = None) -> DataFrame:
