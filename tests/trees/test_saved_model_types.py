@@ -79,7 +79,9 @@ def test_every_form_of_a_column_gives_the_training_classes(case, new_york_spark,
 @pytest.mark.parametrize("zone", [None, "Asia/Kolkata"])
 def test_calendar_features_are_computed_from_their_date_column(zone, new_york_spark, tmp_path):
     times = pd.Timestamp("2021-01-01") + pd.to_timedelta(np.random.default_rng(0).integers(0, 1_500_000, 600), "min")
-    labels = np.select([times.hour < 6, times.day_of_week == 6, times.month == 3], ["night", "Sunday", "March"], "other")
+    labels = np.select(
+        [times.hour < 6, times.day_of_week == 6, times.month == 3], ["night", "Sunday", "March"], "other"
+    )
     frame = pd.DataFrame({"x": times.tz_localize(zone)})
     result = compare_criteria(frame, labels, depth=6, folds=2, settings={"dependence.time_column": "none"})
     assert set(result.importances["feature"]) == {"hour(x)", "weekday(x)", "month(x)"}
