@@ -12,16 +12,19 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
 from sklearn.model_selection import train_test_split
 
-from benchmarks.findings_calibration import PATTERN_LIMITS, compute_best_jaccard, generate_frame
+from benchmarks.findings_calibration import compute_best_jaccard, generate_frame
 from benchmarks.support.harness import MISSING, Table, compute_geometric_mean, import_peer, pin_to_one_core
 from benchmarks.support.tree_data import read_uci
 from sievework import analyze
 from sievework.cleaning.api import prepare
 from sievework.dataset import Dataset
-from sievework.findings.beam_search import BEAM_WIDTH, compute_residuals, propose_conjunctions
+from sievework.findings.beam_search import BEAM_WIDTH
 from sievework.findings.condition_space import ConditionSpace
 from sievework.findings.conditions import Operator
+from sievework.findings.outcomes import ClassOutcome
 from sievework.findings.search import search_findings
+from sievework.findings.selection import ListBuilder
+from sievework.findings.selectors import SET_OPERATORS
 from sievework.findings.source import MAX_SAMPLE_ROWS, RowSource
 
 DEVELOPMENT_SETS = ("adult", "ai4i2020", "bank-marketing", "german", "magic04", "online-shoppers", "spambase", "wdbc")
@@ -62,7 +65,7 @@ def bench_held_out() -> Table:
     """
     rows = []
     for name, (train, test, train_labels, test_labels) in _split_datasets(DEVELOPMENT_SETS + OTHER_SETS):
-        results = analyze(train, train_labels, ["significance"], PATTERN_LIMITS)
+        results = analyze(train, train_labels, ["findings"])
         findings = results.tables["leading_findings"].to_dict("records")
         masks = [results.match_findings(half).to_numpy() for half in (train, test)]
         train_j, test_j = (
@@ -106,7 +109,7 @@ def bench_published_rules() -> Table:
     }
     rows = []
     for name, (frame, labels, expected) in cases.items():
-        matches = analyze(frame, labels, ["significance"], PATTERN_LIMITS).match_findings(frame)
+        matches = analyze(frame, labels, ["findings"]).match_findings(frame)
         jaccard = compute_best_jaccard(matches.to_numpy().T, expected.to_numpy())
         rows.append({"rule": name, "Jaccard": jaccard})
     return Table(rows)
@@ -116,18 +119,19 @@ def _run_beam_search(dataset: Dataset) -> tuple[RowSource, ConditionSpace]:
     source = RowSource.from_data(dataset)
     sample = source.collect_sample(MAX_SAMPLE_ROWS, 0)
     space = ConditionSpace(sample, source.layout, ())
-    propose_conjunctions(space, sample, compute_residuals(sample.labels, np.zeros(len(sample.labels), int)), DEPTH)
+    builder = ListBuilder(sample, source.layout, space, np.zeros(len(sample.labels), np.int64), 0.05, 2, DEPTH)
+    builder.create_search(builder.stratify_outcome(ClassOutcome("True", 1))).propose_conjunctions(DEPTH)
     return source, space
 
 
 def _run_peer(module: Any, frame: pd.DataFrame, source: RowSource, space: ConditionSpace) -> None:
     selectors = []
     for selector in map(space.coarse.get_selector, range(len(space.coarse.conditions))):
-        name, operator, value = source.layout.names[selector.column], selector.operator, selector.value
+        name, operator, value = source.layout.names[selector.column], selector.operator, selector.values[0]
         if operator in (Operator.AT_LEAST, Operator.LESS_THAN):
             bounds = (value, np.inf) if operator == Operator.AT_LEAST else (-np.inf, value)
             selectors.append(module.IntervalSelector(name, *bounds))
-        else:
+        elif operator not in SET_OPERATORS:
             equality = module.EqualitySelector(
                 name, value if operator in (Operator.EQUAL, Operator.NOT_EQUAL) else np.nan
             )
@@ -142,8 +146,8 @@ def bench_speed() -> Table:
     """Against pysubgroup's beam search.
 
     CPU seconds on one core, for half of each data set. Both read the same encoded columns and coarse conditions, with
-    width 8 and depth 3. pysubgroup runs one beam search. "One search" is the same work, with the listing of thresholds.
-    "Whole list" is `search_findings`: up to 11 searches, with refinement, exact tests and estimates.
+    width 8 and depth 3. pysubgroup runs one beam search. "One search" is the same work, plus category sets and the
+    listing of thresholds. "Whole list" is `search_findings`: about 15 searches, with their tests and estimates.
     """
     pin_to_one_core()
     module, rows = import_peer("pysubgroup"), []
@@ -170,7 +174,7 @@ def bench_speed() -> Table:
 def bench_scaling() -> Table:
     """Time against rows.
 
-    CPU seconds of `search_findings` in one process, on eight generated columns. It samples above 200,000 rows.
+    CPU seconds of `search_findings` in one process, on eight generated columns. It samples above 400,000 rows.
     """
     rows: list[dict[str, Any]] = []
     for row_count in (2_000, 20_000, 200_000, 2_000_000):

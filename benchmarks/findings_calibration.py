@@ -17,7 +17,7 @@ from sievework.findings.conditions import match_conditions
 from sievework.findings.search import search_findings
 
 ALPHA = 0.05
-PATTERN_LIMITS = {"significance.permutations": 20, "patterns.budget": 1000}  # the findings depend on neither
+CITIES = [f"city {first}{second}" for first in "abcdefghijklmno" for second in "abcdefghijklmnopqrst"]
 
 
 def generate_frame(rng: np.random.Generator, row_count: int) -> pd.DataFrame:
@@ -68,11 +68,36 @@ def run_confounded(rng: np.random.Generator, kind: str) -> bool:
     return bool(search_findings(prepare(frame, rng.random(5000) < rates), adjust_for=list(confounders)).findings)
 
 
-def bench_false_headlines(run_count: int = 300) -> Table:
+def run_equal_means(rng: np.random.Generator, kind: str) -> bool:
+    frame = generate_frame(rng, 2000)
+    draws = {
+        "variance": rng.normal(1, 1 + 5 * frame["uniform"]),
+        "skew": np.where(frame["flag"] == 1, rng.lognormal(-0.5, 1, 2000), rng.normal(1, 1, 2000)),
+        "zeros": rng.exponential(scale := np.where(frame["uniform"] < 0.3, 20, 2)) * (rng.random(2000) * scale < 1),
+    }
+    return bool(search_findings(prepare(frame, draws[kind])).findings)
+
+
+def run_cities(rng: np.random.Generator, is_confounded: bool) -> bool:
+    cities = rng.integers(len(CITIES), size=6000)
+    rates = rng.random(len(CITIES))[cities] if is_confounded else 0.1
+    frame = generate_frame(rng, 6000).assign(city=np.array(CITIES)[cities], treated=rng.random(6000) < rates)
+    dataset = prepare(frame, rng.random(6000) < rates)
+    return bool(search_findings(dataset, adjust_for=["city"] if is_confounded else []).findings)
+
+
+def run_three_numbers(rng: np.random.Generator) -> bool:
+    frame = pd.DataFrame(rng.normal(size=(100_000, 3)), columns=["first", "second", "third"])
+    proxies = {"close_proxy": rng.normal(frame["second"], 0.05), "proxy": rng.normal(frame["second"])}
+    dataset = prepare(frame.assign(**proxies), rng.random(100_000) < expit(2 * frame["second"]))
+    return bool(search_findings(dataset, adjust_for=list(frame)).findings)
+
+
+def bench_false_headlines(run_count: int = 200) -> Table:
     """False headlines.
 
-    The share of seeded runs with a finding for a class that has no association, at α = 0.05. The tables have eight
-    generated columns. In the last four cases, two more are tied to the label only through those in `adjust_for`.
+    The share of seeded runs with a finding for a class or a mean that has no association, at α = 0.05. The tables
+    have eight generated columns. In the adjusted cases, others are tied to the label only through `adjust_for`.
     """
     cases: dict[str, Callable[[np.random.Generator], bool]] = {
         "shuffled, 150 rows, 50%": partial(run_shuffled, row_count=150, prevalence=0.5),
@@ -80,10 +105,16 @@ def bench_false_headlines(run_count: int = 300) -> Table:
         "shuffled, 20,000 rows, 1%": partial(run_shuffled, row_count=20_000, prevalence=0.01),
         "random third class, 3,000 rows": run_third_class,
         "Pareto target, 3,000 rows": run_heavy_tailed,
+        "equal means, unequal variance": partial(run_equal_means, kind="variance"),
+        "equal means, unequal skew": partial(run_equal_means, kind="skew"),
+        "equal means, 50% or 95% zeros": partial(run_equal_means, kind="zeros"),
+        "a category of 300 values": partial(run_cities, is_confounded=False),
+        "adjusted for 300 cities": partial(run_cities, is_confounded=True),
         "adjusted category, 5,000 rows": partial(run_confounded, kind="category"),
         "adjusted number, logistic effect": partial(run_confounded, kind="number"),
         "adjusted number, step effect": partial(run_confounded, kind="step"),
         "two adjusted numbers": partial(run_confounded, kind="two numbers"),
+        "one of three adjusted numbers, 100,000 rows": run_three_numbers,
     }
     rows = [
         {

@@ -20,7 +20,7 @@ from sievework.utils.formatting import format_count, format_list
 
 
 def check_findings(result: FindingList, data: Dataset | Transactions) -> CheckResults:
-    """Evaluate the published conditions on decoded rows. Without strata, test classes again with scipy."""
+    """Evaluate the published conditions on decoded rows. Test unstratified, independent rates with scipy."""
     findings, search = result.findings, result.search
     totals = np.zeros((len(findings), 4))
     if findings:
@@ -31,18 +31,17 @@ def check_findings(result: FindingList, data: Dataset | Transactions) -> CheckRe
             classes=get_description(data).classes,
             item_names=None if isinstance(data, Dataset) else data.item_names,
         )
-        totals = sum(collect_partitions(data.independent.rows, recount), totals)
+        totals = sum(collect_partitions(data.rows, recount), totals)
     mismatches = []
-    for number, (finding, (count, class_count, class_total, target_mean)) in enumerate(
-        zip(findings, totals, strict=True), 1
-    ):
+    for number, (finding, finding_totals) in enumerate(zip(findings, totals, strict=True), 1):
+        count, class_count, class_total, target_mean = finding_totals
         values: dict[str, tuple[float, float]] = {
             "count": (finding.count, count),
             "class_count": (finding.class_count, class_count),
         }
         if finding.shift:
             values["mean"] = finding.shift.mean, target_mean
-        elif not search.adjust_for:
+        if search.statistic != "mean" and search.design.unit == "row" and not search.adjust_for:
             class_counts = np.arange(class_count, min(count, class_total) + 1)
             log_p = np.logaddexp.reduce(hypergeom.logpmf(class_counts, search.row_count, class_total, count))
             values["log10_p"] = finding.log10_p, log_p / math.log(10)
@@ -82,7 +81,7 @@ def _recount_partition(
             mask = match_conditions(table, finding.conditions)
             if finding.shift and target is not None:
                 is_in_class = (target > finding.shift.center) == (finding.class_name == "high")
-                finding_totals[3] += target[mask].sum() / finding.count
+                finding_totals[3] += (target[mask] / finding.count).sum()
             else:
                 is_in_class = batch["label"].to_numpy() == classes.index(finding.class_name)
             finding_totals[:3] += mask.sum(), (mask & is_in_class).sum(), is_in_class.sum()

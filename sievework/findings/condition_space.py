@@ -9,18 +9,21 @@ import numpy as np
 from sievework.cleaning.features import OTHER
 from sievework.dataset import Feature
 from sievework.findings.conditions import Operator
-from sievework.findings.source import ColumnBatch, ColumnLayout, Conjunction, Selector
+from sievework.findings.selectors import SET_OPERATORS, THRESHOLD_OPERATORS, Selector
+from sievework.findings.source import ColumnBatch, ColumnLayout
 from sievework.findings.thresholds import Thresholds, list_thresholds
 from sievework.kernels.jit import njit
 
 MIN_ITEM_COUNT = 3
 MAX_ITEMS = 20_000
-LENGTH_WEIGHTS = (0.4, 0.3, 0.2, 0.1)  # the share of alpha for conjunctions of 1, 2, 3 and 4 conditions
+MAX_SET_SIZE = 25  # a reader cannot take in more categories
+SET_WEIGHT = 0.5  # the share of a category column's weight for its sets of two or more values
 MISSING_WEIGHT = 0.25  # the share of a column's weight for its two tests of missing values
 ABSENT_WEIGHT = 0.25  # the share of an item's weight for its absence
 OPERATORS = tuple(Operator)
 
-# A condition holds in the bins [start, stop) except `excluded`, which is -1 if there is none.
+# A condition holds in the bins [start, stop) except `excluded`, which is -1 if there is none. A record with a set
+# operator stands for all sets of at most `value` of those bins, and its cost lacks the number of sets of each size.
 CONDITION_DTYPE = np.dtype(
     [(name, np.int32) for name in ("column", "operator", "start", "stop", "excluded", "group")]
     + [("value", np.float64), ("cost", np.float64)]
@@ -37,8 +40,9 @@ class BinnedConditions(NamedTuple):
     conditions: np.ndarray  # CONDITION_DTYPE; `group` numbers the runs of one column and operator
 
     def get_selector(self, index: int) -> Selector:
+        """The condition at `index`, which must not stand for sets."""
         column, operator, *_, value, cost = self.conditions[index].item()
-        return Selector(column, OPERATORS[operator], value, cost)
+        return Selector(column, OPERATORS[operator], (value,), cost)
 
 
 class _BinnedColumn(NamedTuple):
@@ -47,19 +51,14 @@ class _BinnedColumn(NamedTuple):
     conditions: np.ndarray
 
 
-def compute_conjunction_cost(conjunction: Conjunction) -> float:
-    """-log of the conjunction's weight. Over all sets of d conditions, d! times the product of weights sums to <= 1."""
-    length = len(conjunction)
-    return sum(selector.cost for selector in conjunction) - math.log(
-        LENGTH_WEIGHTS[length - 1] * math.factorial(length)
-    )
-
-
 class ConditionSpace:
     def __init__(self, sample: ColumnBatch, layout: ColumnLayout, excluded_columns: Collection[int]) -> None:
         self._sample = sample
         self._thresholds: dict[int, Thresholds] = {}
+        self._categories: dict[int, _BinnedColumn] = {}
         self._refinements: dict[tuple[int, Operator], BinnedConditions] = {}
+        # Without missing values, each condition's complement is a condition of the same weight.
+        self.complete_columns: set[int] = set()
         if layout.features is None:
             self.coarse = _bin_items(sample, excluded_columns)
             self.condition_count = len(self.coarse.conditions)
@@ -69,13 +68,19 @@ class ConditionSpace:
         binned_columns = [self._bin_feature(column, layout.features[column]) for column in columns]
         self.coarse = _combine_columns(binned_columns, len(sample.labels))
         fine_count = sum(np.count_nonzero(~thresholds.is_coarse) for thresholds in self._thresholds.values())
-        self.condition_count = len(self.coarse.conditions) + 2 * int(fine_count)
+        is_set = np.isin(self.coarse.conditions["operator"], [OPERATORS.index(operator) for operator in SET_OPERATORS])
+        self.condition_count = int(np.count_nonzero(~is_set) + 2 * fine_count)  # sets are too many to count
 
-    def get_refinements(self, selector: Selector) -> BinnedConditions:
-        """All thresholds with the column and operator of `selector`."""
-        key = selector.column, selector.operator
+    def get_refinements(self, selector: Selector) -> BinnedConditions | None:
+        """What could replace `selector`: its column's thresholds in that direction, or its categories."""
+        column, operator = key = selector.column, selector.operator
         if key not in self._refinements:
-            binned = self._bin_numbers(selector.column, slice(None), [selector.operator])
+            if operator in THRESHOLD_OPERATORS:
+                binned = self._bin_numbers(column, slice(None), [operator])
+            elif column in self._categories and operator not in (Operator.MISSING, Operator.NOT_MISSING):
+                binned = self._categories[column]
+            else:
+                return None
             self._refinements[key] = _combine_columns([binned], len(binned.bins))
         return self._refinements[key]
 
@@ -83,42 +88,56 @@ class ConditionSpace:
         values = self._sample.get_column(column)
         has_missing = bool(np.isnan(values).any())
         cost = self._column_cost - math.log(1 - MISSING_WEIGHT * has_missing)
-        if feature.kind == "number":
+        if feature.kind == "number" or feature.is_ordered:
             thresholds = list_thresholds(values, feature.unit)
             self._thresholds[column] = thresholds._replace(weights=thresholds.weights * math.exp(-cost) / 2)
-            binned = self._bin_numbers(column, thresholds.is_coarse, [Operator.AT_LEAST, Operator.LESS_THAN])
+            binned = self._bin_numbers(column, thresholds.is_coarse, THRESHOLD_OPERATORS)
         else:
-            binned = _bin_categories(column, feature.to_states(values), feature.states, cost)
+            binned = _bin_categories(column, values, feature.categories, cost)
+            if len(feature.categories) > 3:
+                self._categories[column] = binned
         if not has_missing:
+            self.complete_columns.add(column)
             return binned
-        last_bin, cost = binned.bin_count - 1, self._column_cost - math.log(MISSING_WEIGHT / 2)
+        last_bin = binned.bin_count - 1
+        cost = self._column_cost - math.log(MISSING_WEIGHT / 2)
         missing = _create_conditions(column, Operator.MISSING, np.zeros(1), cost, last_bin, last_bin + 1)
         not_missing = _create_conditions(column, Operator.NOT_MISSING, np.zeros(1), cost, 0, last_bin)
         return binned._replace(conditions=_concatenate_conditions([binned.conditions, missing, not_missing]))
 
     def _bin_numbers(self, column: int, subset: np.ndarray | slice, operators: Sequence[Operator]) -> _BinnedColumn:
-        thresholds, values = self._thresholds[column], self._sample.get_column(column)
-        edges, costs = thresholds.values[subset], -np.log(thresholds.weights[subset])
-        missing_bin, first_bins = len(edges) + 1, np.arange(1, len(edges) + 1)
+        thresholds = self._thresholds[column]
+        edges = thresholds.values[subset]
+        costs = -np.log(thresholds.weights[subset])
+        missing_bin = len(edges) + 1
+        first_bins = np.arange(1, len(edges) + 1)
         conditions = [
             _create_conditions(column, operator, edges, costs, first_bins, missing_bin)
             if operator == Operator.AT_LEAST
             else _create_conditions(column, operator, edges, costs, 0, first_bins)
             for operator in operators
         ]
-        bins = np.append(edges, np.nan).searchsorted(values, side="right")  # NaN sorts last
+        bins = np.append(edges, np.nan).searchsorted(self._sample.get_column(column), side="right")  # NaN sorts last
         return _BinnedColumn(bins.astype(np.int32), missing_bin + 1, _concatenate_conditions(conditions))
 
 
-def _bin_categories(column: int, values: np.ndarray, states: Sequence[str], column_cost: float) -> _BinnedColumn:
-    named = np.flatnonzero([state != OTHER for state in states])  # OTHER stands for many raw values
-    has_complements = len(states) > 2 or len(named) < len(states)
-    cost = column_cost + math.log(max(len(named), 1) * (1 + has_complements))
+def _bin_categories(column: int, values: np.ndarray, categories: Sequence[str], column_cost: float) -> _BinnedColumn:
+    """Each size of set has the same weight, which all sets of that size share: the label chooses among them."""
+    bin_count = len(categories)
+    other = categories.index(OTHER) if OTHER in categories else -1  # it stands for many raw values
+    named = np.flatnonzero(np.arange(bin_count) != other)
+    has_complements = bin_count > 2 or other >= 0
+    max_set_size = min(len(named) // 2, MAX_SET_SIZE)
+    set_weight = SET_WEIGHT if max_set_size > 1 else 0
+    cost = column_cost + math.log(max(len(named), 1) * (1 + has_complements) / (1 - set_weight))
     conditions = [_create_conditions(column, Operator.EQUAL, named, cost, named, named + 1)]
     if has_complements:
-        conditions.append(_create_conditions(column, Operator.NOT_EQUAL, named, cost, 0, len(states), named))
-    bins = np.where(np.isnan(values), len(states), values).astype(np.int32)
-    return _BinnedColumn(bins, len(states) + 1, _concatenate_conditions(conditions))
+        conditions.append(_create_conditions(column, Operator.NOT_EQUAL, named, cost, 0, bin_count, named))
+    for operator in SET_OPERATORS if set_weight else ():
+        cost = column_cost + math.log(len(SET_OPERATORS) * (max_set_size - 1) / set_weight)
+        conditions.append(_create_conditions(column, operator, np.array([max_set_size]), cost, 0, bin_count, other))
+    bins = np.where(np.isnan(values), bin_count, values).astype(np.int32)
+    return _BinnedColumn(bins, bin_count + 1, _concatenate_conditions(conditions))
 
 
 def _bin_items(sample: ColumnBatch, excluded_columns: Collection[int]) -> BinnedConditions:

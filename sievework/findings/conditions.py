@@ -1,5 +1,6 @@
 """Conditions as users see them: their stored form, their text, and their evaluation on typed columns."""
 
+import json
 from collections.abc import Iterable, Mapping, Sequence
 from enum import StrEnum
 from typing import NamedTuple
@@ -21,6 +22,8 @@ class Operator(StrEnum):
     LESS_THAN = "<"
     EQUAL = "=="
     NOT_EQUAL = "!="
+    IN = "in"
+    NOT_IN = "not in"
     MISSING = "is missing"
     NOT_MISSING = "is not missing"
     CONTAINS = "contains"
@@ -32,7 +35,20 @@ class Condition(NamedTuple):
 
     column: str
     operator: str
-    value: str | None = None  # a number, an ISO date or timestamp, a category or an item
+    value: str | None = None  # a number, an ISO date or timestamp, a category, an item, or a JSON array of categories
+
+    @classmethod
+    def from_categories(cls, column: str, categories: Sequence[str], is_negated: bool = False) -> Condition:
+        if len(categories) == 1:
+            return cls(column, (Operator.NOT_EQUAL if is_negated else Operator.EQUAL).value, categories[0])
+        operator = Operator.NOT_IN if is_negated else Operator.IN
+        return cls(column, operator.value, json.dumps(list(categories), ensure_ascii=False))
+
+    def list_values(self) -> list[str]:
+        """The values that the condition names."""
+        if self.value is None:
+            return []
+        return json.loads(self.value) if self.operator in (Operator.IN, Operator.NOT_IN) else [self.value]
 
     def format_text(self) -> str:
         match self.operator:
@@ -44,6 +60,8 @@ class Condition(NamedTuple):
                 return f"{self.column} {self.operator}"
             case Operator.EQUAL:
                 return f"{self.column} = {self.value}"
+            case Operator.IN | Operator.NOT_IN:
+                return f"{self.column} {self.operator} {{{', '.join(map(_quote_member, self.list_values()))}}}"
         return f"{self.column} {self.operator} {self.value}"
 
 
@@ -53,6 +71,10 @@ def format_conditions(conditions: Sequence[Condition]) -> list[str]:
     upper = {condition.column: condition.value for condition in conditions if condition.operator == Operator.LESS_THAN}
     ranges = {column: f"{column} in [{lower[column]}, {upper[column]})" for column in lower.keys() & upper.keys()}
     return list(dict.fromkeys(ranges.get(condition.column) or condition.format_text() for condition in conditions))
+
+
+def _quote_member(category: str) -> str:
+    return json.dumps(category, ensure_ascii=False) if set(category) & set(',{}"') else category
 
 
 def to_typed_numbers(numbers: np.ndarray, unit: str | None) -> pa.Array:
@@ -98,9 +120,12 @@ def _match_column(column: pa.Array, condition: Condition) -> np.ndarray:
             matches = column.is_null()
         case Operator.NOT_MISSING:
             matches = column.is_valid()
-        case Operator.EQUAL | Operator.NOT_EQUAL:
-            compare = pc.equal if condition.operator == Operator.EQUAL else pc.not_equal
-            matches = compare(column.cast(pa.string()), condition.value)
+        case Operator.EQUAL | Operator.NOT_EQUAL | Operator.IN | Operator.NOT_IN:
+            is_number = pa.types.is_floating(column.type) or pa.types.is_integer(column.type)
+            value_type = pa.float64() if is_number else pa.string()
+            is_member = pc.is_in(column.cast(value_type), pa.array(condition.list_values()).cast(value_type))
+            is_negated = condition.operator in (Operator.NOT_EQUAL, Operator.NOT_IN)
+            matches = pc.and_not(column.is_valid(), is_member) if is_negated else is_member
         case Operator.AT_LEAST | Operator.LESS_THAN:
             compare = pc.greater_equal if condition.operator == Operator.AT_LEAST else pc.less
             is_temporal = pa.types.is_date(column.type) or pa.types.is_timestamp(column.type)

@@ -1,15 +1,18 @@
 """A finding's effect sizes and intervals, from its counts on all rows."""
 
 import math
+from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from scipy.special import betaincinv
 
 from sievework.findings.conditions import Condition
-from sievework.findings.counting import SegmentCounts
+from sievework.findings.counting import FindingCounts, RowTotals
+from sievework.findings.outcomes import ShiftOutcome
 from sievework.findings.selection import SelectedFinding
 from sievework.findings.source import ColumnBatch, ColumnLayout
-from sievework.findings.stratified_tests import compute_log_p
+from sievework.findings.wording import word_conjunction
 from sievework.statistics.effect_sizes import Z_95, Estimate, estimate_odds_ratio, estimate_rate
 
 
@@ -24,10 +27,14 @@ class MeanShift:
 @dataclass(frozen=True)
 class LeadingFinding:
     conditions: tuple[Condition, ...]
+    texts: tuple[str, ...]
     class_name: str
     count: int
     class_count: int
+    class_share: float  # of all rows of the class
     overall_rate: float
+    added: RowTotals  # the rows that no earlier finding of the class has
+    refines: int | None  # the index of the earlier finding that contains it
     log10_p: float
     q_value: float  # the p-value divided by the finding's share of alpha
     odds_ratio: Estimate
@@ -35,42 +42,72 @@ class LeadingFinding:
     expected_rate: Estimate
     shift: MeanShift | None
 
+    @property
+    def segment_text(self) -> str:
+        return " and ".join(self.texts)
+
 
 def estimate_finding(
-    selected: SelectedFinding, counts: SegmentCounts, sample: ColumnBatch, layout: ColumnLayout
+    selected: SelectedFinding, counts: FindingCounts, refines: int | None, sample: ColumnBatch, layout: ColumnLayout
 ) -> LeadingFinding:
-    totals = counts.class_table.sum(axis=0)
-    count, class_count, row_count = int(totals[1].sum()), int(totals[1, 1]), int(totals.sum())
-    log_p = compute_log_p(counts.score_table[:-1])  # without the rows that belong to no stratum
+    count, class_count = counts.inside.count, counts.inside.class_count
+    log_p, design_effect = counts.score_sums.run_test(selected.outcome, selected.correlations)
+    odds_ratio, _, odds_ratio_high = map(float, estimate_odds_ratio(counts.class_table))
+    odds_factor = math.exp(min(math.log(odds_ratio_high / odds_ratio) * math.sqrt(design_effect), 100))
+    _, *rate_interval = estimate_rate(class_count / design_effect, count / design_effect)
+    conditions, texts = word_conjunction(selected.conjunction, layout, sample)
     return LeadingFinding(
-        conditions=tuple(map(layout.to_condition, selected.conjunction)),
+        conditions=conditions,
+        texts=texts,
         class_name=selected.outcome.name,
         count=count,
         class_count=class_count,
-        overall_rate=int(totals[:, 1].sum()) / row_count,
+        class_share=class_count / max(counts.overall.class_count, 1),
+        overall_rate=counts.overall.class_count / counts.overall.count,
+        added=counts.added,
+        refines=refines,
         log10_p=log_p / math.log(10),
         q_value=math.exp(min(max(log_p, selected.log_p) + selected.cost, 0)),
-        odds_ratio=Estimate(*map(float, estimate_odds_ratio(counts.class_table[:-1]))),
-        rate=Estimate(*map(float, estimate_rate(class_count, count))),
-        expected_rate=estimate_expected_rate(class_count, count, selected.class_optimism),
-        shift=None if sample.target is None else _estimate_shift(selected, counts, sample, count, row_count),
+        odds_ratio=Estimate(odds_ratio, odds_ratio / odds_factor, odds_ratio * odds_factor),
+        rate=Estimate(class_count / count, *map(float, rate_interval)),
+        expected_rate=estimate_expected_rate(class_count, count, selected.class_optimism, design_effect),
+        shift=_estimate_shift(selected, counts, sample, design_effect),
     )
 
 
-def estimate_expected_rate(class_count: int, count: int, optimism: float) -> Estimate:
+def estimate_expected_rate(class_count: int, count: int, optimism: float, design_effect: float) -> Estimate:
     """The rate without `optimism` rows. The interval joins Jeffreys' intervals of the corrected and observed rates."""
+
+    def compute_quantile(successes: float, probability: float) -> float:
+        return betaincinv(successes / design_effect + 0.5, (count - successes) / design_effect + 0.5, probability)
+
     corrected = max(class_count - optimism, 0)
-    low = betaincinv(corrected + 0.5, count - corrected + 0.5, 0.025)
-    high = 1.0 if class_count == count else betaincinv(class_count + 0.5, count - class_count + 0.5, 0.975)
-    return Estimate(corrected / count, min(float(low), corrected / count), float(high))
+    low = min(float(compute_quantile(corrected, 0.025)), corrected / count)
+    high = max(float(compute_quantile(class_count, 0.975)), class_count / count)
+    return Estimate(corrected / count, low, high)
+
+
+def select_first_per_class(findings: Sequence[LeadingFinding], limit: int) -> list[LeadingFinding]:
+    counts: Counter[str] = Counter()
+    selected = []
+    for finding in findings:
+        counts[finding.class_name] += 1
+        if counts[finding.class_name] <= limit:
+            selected.append(finding)
+    return selected
 
 
 def _estimate_shift(
-    selected: SelectedFinding, counts: SegmentCounts, sample: ColumnBatch, count: int, row_count: int
-) -> MeanShift:
-    assert sample.target is not None
-    mean = float(counts.target_sum / count)
-    expected = mean - selected.target_optimism / count
-    margin = Z_95 * float(sample.target[sample.match_rows(selected.conjunction)].std()) / math.sqrt(max(count - 1, 1))
+    selected: SelectedFinding, counts: FindingCounts, sample: ColumnBatch, design_effect: float
+) -> MeanShift | None:
+    outcome, mean, overall_mean = selected.outcome, counts.inside.mean, counts.overall.mean
+    if not isinstance(outcome, ShiftOutcome) or mean is None or overall_mean is None:
+        return None
+    count = counts.inside.count
+    expected = mean
+    if outcome.statistic == "mean":
+        expected -= outcome.sign * selected.score_optimism / count * outcome.deviation
+    deviation = float(outcome.standardize_target(sample)[sample.match_rows(selected.conjunction)].std())
+    margin = Z_95 * deviation * math.sqrt(design_effect / max(count - 1, 1)) * outcome.deviation
     interval = Estimate(expected, min(mean, expected) - margin, max(mean, expected) + margin)
-    return MeanShift(mean, float(counts.overall_target_sum / row_count), interval, float(sample.target.mean()))
+    return MeanShift(mean, overall_mean, interval, outcome.center)

@@ -2,27 +2,28 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
-from sievework.findings.beam_search import (
-    compute_broad_score,
-    compute_residuals,
-    propose_conjunctions,
-    refine_thresholds,
-)
-from sievework.findings.condition_space import ConditionSpace, compute_conjunction_cost
-from sievework.findings.outcomes import FindingOutcome, ShiftOutcome
-from sievework.findings.source import ColumnBatch, Conjunction
-from sievework.findings.stratified_tests import compute_log_p, count_table
+from sievework.findings import readability
+from sievework.findings.beam_search import BeamSearch
+from sievework.findings.condition_space import ConditionSpace
+from sievework.findings.outcomes import FindingOutcome
+from sievework.findings.residuals import ColumnClustering, ListModel, StratifiedOutcome
+from sievework.findings.segment_tests import Correlations, list_clusterings
+from sievework.findings.selectors import THRESHOLD_OPERATORS, Conjunction, compute_conjunction_cost, list_parents
+from sievework.findings.source import ColumnBatch, ColumnLayout
 
-MAX_TESTED_CANDIDATES = 40  # in each round
+MAX_CANDIDATES = 40  # in each round
 MIN_BROAD_GAIN = 1.1  # the factor in Youden's J by which a broad first finding must exceed the most significant one
 # Candidates overlap, so the best of them scores less by chance than its cost. `benchmarks.findings_calibration`
 # measures the spurious additions and the bias that these values leave. None of them affects the error guarantee.
 ADDITION_DISCOUNT = 0.2  # the share of its cost that a finding need not pay to add to the earlier ones
 MAX_ADDITION_DISCOUNT = 3.0
+THRESHOLD_DISCOUNT = 1.3  # further, for each threshold, whose neighbours select nearly the same rows
+CONDITION_DISCOUNT = 0.4  # the share of its cost that a condition need not pay to add to the finding's others
 CHANCE_SCORE_SHARE = 0.7  # of the cost
 
 
@@ -32,118 +33,204 @@ class SelectedFinding:
     conjunction: Conjunction
     cost: float  # -log of its share of alpha
     log_p: float  # of its association with the outcome, on the sample
-    added_log_p: float  # the same, given the earlier findings
-    sample_count: int
+    correlations: tuple[Correlations, ...]  # of the outcome, as that test used them
     excess: float  # its sum of score residuals, given the earlier findings
     class_optimism: float  # the part of its class count that is attributed to selection
-    target_optimism: float  # the same for its sum of a numeric target
+    score_optimism: float  # the same for its sum of scores
 
 
-@dataclass(frozen=True)
+class FindingGroup:
+    """The findings that must add to each other: those of one class, or of both where there are two."""
+
+    def __init__(self, outcomes: Sequence[FindingOutcome]) -> None:
+        self.outcomes = outcomes
+        self._entries: dict[FindingOutcome, list[tuple[SelectedFinding, np.ndarray]]] = {key: [] for key in outcomes}
+
+    @property
+    def findings(self) -> list[SelectedFinding]:
+        return [finding for entries in self._entries.values() for finding, _ in entries]
+
+    @property
+    def segments(self) -> list[np.ndarray]:
+        """The sample's rows in each finding."""
+        return [segment for outcome in self.outcomes for segment in self.list_segments(outcome)]
+
+    def list_segments(self, outcome: FindingOutcome) -> list[np.ndarray]:
+        return [segment for _, segment in self._entries[outcome]]
+
+    def add_candidate(self, candidate: Candidate) -> None:
+        entries = [*self._entries[candidate.finding.outcome], (candidate.finding, candidate.segment)]
+        self._entries[candidate.finding.outcome] = [entries[index] for index in candidate.order]
+
+
+class Candidate(NamedTuple):
+    """A conjunction that passed every test."""
+
+    finding: SelectedFinding
+    segment: np.ndarray
+    order: list[int]  # of the findings of its class, among which it has the last index
+
+
 class ListBuilder:
-    sample: ColumnBatch
-    space: ConditionSpace
-    strata: np.ndarray
-    alpha: float
-    outcome_count: int
-    max_conditions: int
+    def __init__(
+        self,
+        sample: ColumnBatch,
+        layout: ColumnLayout,
+        space: ConditionSpace,
+        strata: np.ndarray,
+        alpha: float,
+        outcome_count: int,
+        max_conditions: int,
+    ) -> None:
+        self.sample = sample
+        self.layout = layout
+        self.space = space
+        self.log_alpha = math.log(alpha)
+        self.clusterings = list_clusterings(sample.units, layout.design)
+        self._strata = strata
+        self._outcome_count = outcome_count
+        self._max_conditions = max_conditions
+        self._column_clusterings = [
+            ColumnClustering.from_sample(sample, layout, clustering) for clustering in self.clusterings
+        ]
 
-    def select_findings(self, outcomes: Sequence[FindingOutcome], leading: int) -> list[SelectedFinding]:
-        """Up to `leading` findings for each outcome in turn. Each adds to all that precede it."""
-        findings: list[SelectedFinding] = []
-        cells = self.strata
-        for outcome in outcomes:
-            for _ in range(leading):
-                finding = self.select_next(outcome, cells) if findings else self._select_first(outcome)
-                if finding is None:
-                    break
-                findings.append(finding)
-                keys = 2 * cells + self.sample.match_rows(finding.conjunction)
-                cells = (np.cumsum(np.bincount(keys) > 0) - 1)[keys]
-        return findings
+    def stratify_outcome(self, outcome: FindingOutcome) -> StratifiedOutcome:
+        """`outcome` given the adjusted columns."""
+        return StratifiedOutcome(outcome, outcome.compute_scores(self.sample), self._strata, self.clusterings)
 
-    def _select_first(self, outcome: FindingOutcome) -> SelectedFinding | None:
-        """A list begins with the main separation of the classes, which the sharper findings then refine."""
-        if (sharp := self.select_next(outcome, self.strata)) is None:
-            return None
-        broad = self.select_next(outcome, self.strata, is_broad=True)
-        return broad if broad and broad.excess > MIN_BROAD_GAIN * sharp.excess else sharp
+    def create_search(self, adjusted: StratifiedOutcome, segments: Sequence[np.ndarray] = ()) -> BeamSearch:
+        """A search of what the findings' `segments` leave of the outcome."""
+        model = ListModel(adjusted, segments)
+        design_effects = np.ones(len(self.layout.names))
+        for column_clustering, correlations in zip(self._column_clusterings, model.given.correlations, strict=True):
+            design_effects += column_clustering.compute_variance_excess(correlations)
+        degrees_of_freedom = min((clustering.unit_count - 1.0 for clustering in self.clusterings), default=0.0)
+        return BeamSearch(self.space, self.sample, model, design_effects, degrees_of_freedom)
 
-    def select_next(self, outcome: FindingOutcome, cells: np.ndarray, is_broad: bool = False) -> SelectedFinding | None:
-        """`cells` are the strata, split by the earlier findings."""
-        scores = outcome.compute_scores(self.sample)
-        residuals = compute_residuals(scores, cells, is_broad)
-        all_rows, log_alpha = np.ones(len(scores), bool), math.log(self.alpha)
+    def compute_cost(self, conjunction: Conjunction) -> float:
+        """Of two classes, a condition for one is the same hypothesis as its complement for the other."""
+        is_shared = len(conjunction) == 1 and conjunction[0].column in self.space.complete_columns
+        class_cost = 0 if is_shared and self._outcome_count == 2 else math.log(self._outcome_count)
+        return compute_conjunction_cost(conjunction) + class_cost
 
-        def test_segment(segment: np.ndarray, strata: np.ndarray, mask: np.ndarray = all_rows) -> float:
-            return compute_log_p(count_table(scores, outcome.score_count, strata, strata.max() + 1, segment, mask))
+    def is_addition(self, conjunction: Conjunction, segment: np.ndarray, given: StratifiedOutcome) -> bool:
+        """Whether `segment` still deviates `given` the earlier findings."""
+        cost = self.compute_cost(conjunction)
+        threshold_count = sum(selector.operator in THRESHOLD_OPERATORS for selector in conjunction)
+        discount = min(ADDITION_DISCOUNT * cost, MAX_ADDITION_DISCOUNT) + THRESHOLD_DISCOUNT * threshold_count
+        return given.run_test(segment).log_p + cost - discount <= self.log_alpha
 
-        added_log_p: dict[Conjunction, float] = {}
-        queue: dict[Conjunction, float] = {}  # the candidates that add to the list, with their scores net of cost
+    def select_findings(self, outcomes: Sequence[FindingOutcome], leading: int, is_ordered: bool) -> FindingGroup:
+        """Up to `leading` findings for each outcome in turn. Unless `is_ordered`, the strongest outcome is first."""
+        adjusted = [self.stratify_outcome(outcome) for outcome in outcomes]
+        if not is_ordered:
+            adjusted.sort(key=self._rank_outcome)
+        group = FindingGroup([outcome.outcome for outcome in adjusted])
+        while True:
+            candidates = []
+            open_outcomes = [outcome for outcome in adjusted if len(group.list_segments(outcome.outcome)) < leading]
+            # A full class must not continue in the other's list, as the complements of its findings.
+            is_other_full = len(open_outcomes) < len(adjusted)
+            max_single_coverage = readability.PREFERRED_COVERAGE if is_other_full else readability.MAX_COVERAGE
+            for outcome in open_outcomes:
+                if candidate := self._select_next(outcome, group, max_single_coverage):
+                    candidates.append(candidate)
+                    if candidate.segment.mean() <= readability.PREFERRED_COVERAGE:
+                        break
+            if not candidates:
+                return group
+            group.add_candidate(min(candidates, key=lambda candidate: np.count_nonzero(candidate.segment)))
+
+    def _rank_outcome(self, adjusted: StratifiedOutcome) -> tuple[float, int]:
+        """By its best condition. Of a segment and its complement, which are about equally strong, the smaller."""
+        for net_score, selector in self.create_search(adjusted).rank_extensions((), self.space.coarse):
+            return -round(net_score, 4), int(np.count_nonzero(self.sample.match_rows([selector])))
+        return math.inf, 0
+
+    def _select_next(
+        self, adjusted: StratifiedOutcome, group: FindingGroup, max_single_coverage: float
+    ) -> Candidate | None:
+        search = self.create_search(adjusted, group.segments)
+        by_likelihood = self._select_best(search, group.list_segments(adjusted.outcome), max_single_coverage)
+        if by_likelihood is None or group.findings:
+            return by_likelihood
+        # A list begins with the main separation of the classes, which the later findings then refine.
+        by_youden = self._select_best(replace(search, is_broad=True), [], max_single_coverage)
+        is_broader = by_youden and by_youden.finding.excess > MIN_BROAD_GAIN * by_likelihood.finding.excess
+        return by_youden if is_broader else by_likelihood
+
+    def _select_best(
+        self, search: BeamSearch, listed_segments: Sequence[np.ndarray], max_single_coverage: float
+    ) -> Candidate | None:
+        """`listed_segments` are the earlier findings of the same class."""
+        adjusted, given = search.model.adjusted, search.model.given
+        min_effect = readability.compute_min_effect(adjusted.residuals)
+        visited: set[Conjunction] = set()
+        queue: dict[Conjunction, float] = {}  # with their scores net of cost
 
         def enqueue_candidate(conjunction: Conjunction) -> None:
-            conjunction = refine_thresholds(conjunction, self.space, self.sample, residuals)
-            if conjunction not in added_log_p and len(added_log_p) < MAX_TESTED_CANDIDATES:
-                segment, cost = self.sample.match_rows(conjunction), self._compute_cost(conjunction)
-                log_p = added_log_p[conjunction] = test_segment(segment, cells)
-                is_added = log_p + cost - min(ADDITION_DISCOUNT * cost, MAX_ADDITION_DISCOUNT) <= log_alpha
-                if is_added and is_broad:
-                    excess = residuals.moments[:, 1].sum(where=segment)
-                    queue[conjunction] = compute_broad_score(excess, residuals.total_variance) - cost
-                elif is_added:
-                    queue[conjunction] = -log_p - cost
+            conjunction = search.refine_conjunction(conjunction)
+            if conjunction not in visited and len(visited) < MAX_CANDIDATES:
+                visited.add(conjunction)
+                score = search.score_conjunction(conjunction, self.sample.match_rows(conjunction))
+                if score > 0:
+                    queue[conjunction] = round(score - self.compute_cost(conjunction), 6)
 
-        for _, conjunction in propose_conjunctions(self.space, self.sample, residuals, self.max_conditions):
+        for conjunction in search.propose_conjunctions(self._max_conditions):
             enqueue_candidate(conjunction)
         while queue:
             conjunction = max(queue, key=queue.__getitem__)
             del queue[conjunction]
             segment = self.sample.match_rows(conjunction)
-            parents = [conjunction[:index] + conjunction[index + 1 :] for index in range(len(conjunction))]
-            sufficient_parents = [
-                parent
-                for selector, parent in zip(conjunction, parents, strict=True)
-                if parent
-                and test_segment(segment, self.strata, self.sample.match_rows(parent)) + selector.cost > log_alpha
-            ]
+            if segment.mean() > (max_single_coverage if len(conjunction) == 1 else readability.MAX_COVERAGE):
+                continue
+            if min(adjusted.compute_mean_residual(segment), 2 * given.compute_mean_residual(segment)) < min_effect:
+                continue
+            if not self.is_addition(conjunction, segment, given):
+                continue
+            sufficient_parents = self._list_sufficient_parents(conjunction, segment, adjusted)
             for parent in sufficient_parents:
                 enqueue_candidate(parent)
-            if not sufficient_parents and self._has_mean_shift(outcome, segment):
-                log_p = test_segment(segment, self.strata)
-                if log_p + self._compute_cost(conjunction) <= log_alpha:
-                    return self._create_finding(outcome, conjunction, cells, log_p, added_log_p[conjunction])
+            if sufficient_parents:
+                continue
+            log_p = adjusted.run_test(segment).log_p
+            is_significant = log_p + self.compute_cost(conjunction) <= self.log_alpha
+            if is_significant and (
+                order := readability.order_segments([*listed_segments, segment], adjusted.residuals)
+            ):
+                return Candidate(self._create_finding(conjunction, segment, log_p, search), segment, order)
         return None
 
-    def _compute_cost(self, conjunction: Conjunction) -> float:
-        return compute_conjunction_cost(conjunction) + math.log(self.outcome_count)
-
-    def _has_mean_shift(self, outcome: FindingOutcome, segment: np.ndarray) -> bool:
-        """Whether the mean of a numeric target moves in the same direction as its ranks."""
-        if not isinstance(outcome, ShiftOutcome):
-            return True
-        assert self.sample.target is not None
-        return outcome.sign * _sum_residuals(self.sample.target, self.strata, segment) > 0
+    def _list_sufficient_parents(
+        self, conjunction: Conjunction, segment: np.ndarray, adjusted: StratifiedOutcome
+    ) -> list[Conjunction]:
+        """The conjunctions without one condition that only trims, or is not significant given the others."""
+        parents = []
+        for selector, parent in list_parents(conjunction) if len(conjunction) > 1 else ():
+            rows = self.sample.match_rows(parent)
+            is_trimming = np.count_nonzero(segment) > readability.MAX_KEPT_SHARE * np.count_nonzero(rows)
+            cost = (1 - CONDITION_DISCOUNT) * selector.cost
+            if is_trimming or adjusted.run_test(segment, rows).log_p + cost > self.log_alpha:
+                parents.append(parent)
+        return parents
 
     def _create_finding(
-        self, outcome: FindingOutcome, conjunction: Conjunction, cells: np.ndarray, log_p: float, added_log_p: float
+        self, conjunction: Conjunction, segment: np.ndarray, log_p: float, search: BeamSearch
     ) -> SelectedFinding:
-        segment, cost = self.sample.match_rows(conjunction), self._compute_cost(conjunction)
-        # -log p is about z² / 2, so this removes from z² the part that selection contributes.
-        shrinkage = 1 - math.sqrt(1 + CHANCE_SCORE_SHARE * cost / added_log_p)
-        target = self.sample.target
+        given = search.model.given
+        cost = self.compute_cost(conjunction)
+        # The score is about z² / 2, so this removes from z² the part that selection contributes.
+        score = replace(search, is_broad=False, degrees_of_freedom=0.0).score_conjunction(conjunction, segment)
+        shrinkage = 1 - math.sqrt(1 - CHANCE_SCORE_SHARE * cost / max(score, cost))
+        class_residuals = given.remove_means(given.outcome.match_class(self.sample).astype(np.float64))
+        excess = float(segment @ given.residuals)
         return SelectedFinding(
-            outcome,
+            given.outcome,
             conjunction,
             cost,
             log_p,
-            added_log_p,
-            sample_count=int(segment.sum()),
-            excess=_sum_residuals(outcome.compute_scores(self.sample), cells, segment),
-            class_optimism=shrinkage * max(_sum_residuals(outcome.match_class(self.sample), cells, segment), 0),
-            target_optimism=0.0 if target is None else shrinkage * _sum_residuals(target, cells, segment),
+            search.model.adjusted.correlations,
+            excess=excess,
+            class_optimism=shrinkage * max(float(segment @ class_residuals), 0),
+            score_optimism=shrinkage * excess,
         )
-
-
-def _sum_residuals(values: np.ndarray, strata: np.ndarray, segment: np.ndarray) -> float:
-    means = np.bincount(strata, values) / np.maximum(np.bincount(strata), 1)
-    return float((values[segment] - means[strata[segment]]).sum())

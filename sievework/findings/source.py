@@ -3,33 +3,20 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 from scipy import sparse
 
-from sievework.dataset import TARGET_FIELD, Dataset, Feature, Schema, Transactions, format_number, to_encoded_batch
+from sievework.dataset import TARGET_FIELD, Dataset, Feature, SamplingDesign, Schema, Transactions, to_encoded_batch
 from sievework.execution.executor import Batches, Rows, collect_table, get_arrow_schema, map_partitions
-from sievework.findings.conditions import ITEMS_COLUMN, Condition, Operator
+from sievework.findings.selectors import Selector
 from sievework.utils.hashing import is_sampled
 from sievework.utils.strata import Stratification, build_stratification, find_adjusted_columns
 
-MAX_SAMPLE_ROWS = 200_000
+MAX_SAMPLE_ROWS = 400_000
 MAX_SAMPLE_CELLS = 16_000_000  # table cells or basket items
 STRATUM_COLUMN = -1  # of baskets whose adjusted items were replaced with their stratum
-
-
-class Selector(NamedTuple):
-    """A condition on encoded rows. For baskets, `column` is an item id and the column holds 0 or 1."""
-
-    column: int
-    operator: Operator
-    value: float  # a threshold or a category's index; 0 for the two tests of missing values
-    cost: float  # -log of the condition's weight; the weights of all conditions sum to at most 1
-
-
-type Conjunction = tuple[Selector, ...]
 
 
 @dataclass(frozen=True)
@@ -37,7 +24,8 @@ class ColumnBatch:
     labels: np.ndarray
     target: np.ndarray | None
     values: np.ndarray | sparse.csc_array  # (rows, columns), column-major
-    strata: np.ndarray | None = None
+    strata: np.ndarray | None
+    units: tuple[np.ndarray, ...]  # the ids in each of the design's cluster fields
 
     def get_column(self, column: int) -> np.ndarray:
         if column == STRATUM_COLUMN and self.strata is not None:
@@ -51,25 +39,12 @@ class ColumnBatch:
     def match_rows(self, selectors: Iterable[Selector]) -> np.ndarray:
         mask = np.ones(len(self.labels), bool)
         for selector in selectors:
-            mask &= match_selector(self.get_column(selector.column), selector)
+            mask &= selector.match_values(self.get_column(selector.column))
         return mask
 
 
-def match_selector(values: np.ndarray, selector: Selector) -> np.ndarray:
-    match selector.operator:
-        case Operator.AT_LEAST:
-            return values >= selector.value
-        case Operator.LESS_THAN:
-            return values < selector.value
-        case Operator.EQUAL:
-            return values == selector.value
-        case Operator.NOT_EQUAL:
-            return (values != selector.value) & ~np.isnan(values)
-    return np.isnan(values) == (selector.operator == Operator.MISSING)
-
-
 def get_description(data: Dataset | Transactions) -> Schema | Transactions:
-    """The object that has the label, the classes and their counts."""
+    """The object that has the label, the classes, their counts and the sampling design."""
     return data.schema if isinstance(data, Dataset) else data
 
 
@@ -84,6 +59,7 @@ class ColumnLayout:
 
     names: Sequence[str]
     features: Sequence[Feature] | None
+    design: SamplingDesign
 
     def decode_rows(self, rows: pa.RecordBatch | pa.Table) -> ColumnBatch:
         if self.features is not None:
@@ -94,7 +70,8 @@ class ColumnLayout:
             entries = np.ones(len(items), bool), items, offsets - offsets[0]
             values = sparse.csr_array(entries, shape=(rows.num_rows, len(self.names))).tocsc()
         strata = rows["stratum"].to_numpy() if "stratum" in rows.column_names else None
-        return ColumnBatch(rows["label"].to_numpy(), get_numeric_target(rows), values, strata)
+        units = tuple(rows[field].to_numpy() for field in self.design.cluster_fields)
+        return ColumnBatch(rows["label"].to_numpy(), get_numeric_target(rows), values, strata, units)
 
     def stratify(self, sample: ColumnBatch, adjust_for: Sequence[str]) -> Stratification:
         if sample.strata is not None:
@@ -104,18 +81,7 @@ class ColumnLayout:
         else:
             columns = find_adjusted_columns(adjust_for, self.names, "columns")
             is_numeric = {column: self.features[column].kind == "number" for column in columns}
-        return build_stratification(sample.get_column, len(sample.labels), is_numeric)
-
-    def to_condition(self, selector: Selector) -> Condition:
-        name = self.names[selector.column]
-        if self.features is None:
-            return Condition(ITEMS_COLUMN, (Operator.CONTAINS if selector.value else Operator.NOT_CONTAINS).value, name)
-        feature = self.features[selector.column]
-        if selector.operator in (Operator.MISSING, Operator.NOT_MISSING):
-            return Condition(name, selector.operator.value)
-        if feature.kind == "category":
-            return Condition(name, selector.operator.value, feature.states[int(selector.value)])
-        return Condition(name, selector.operator.value, format_number(selector.value, feature.unit))
+        return build_stratification(sample.get_column, sample.labels, is_numeric)
 
 
 @dataclass(frozen=True)
@@ -129,9 +95,9 @@ class RowSource:
     def from_data(cls, data: Dataset | Transactions) -> RowSource:
         if isinstance(data, Dataset):
             features = data.schema.features
-            layout = ColumnLayout([feature.name for feature in features], features)
+            layout = ColumnLayout([feature.name for feature in features], features, data.schema.design)
             return cls(data.rows, layout, np.array(data.schema.class_counts), len(features))
-        layout = ColumnLayout(data.item_names.to_pylist(), None)
+        layout = ColumnLayout(data.item_names.to_pylist(), None, data.design)
         return cls(data.rows, layout, np.array(data.class_counts), data.item_counts.sum() / data.row_count)
 
     def collect_sample(self, max_rows: int, seed: int) -> ColumnBatch:

@@ -5,8 +5,10 @@ from dataclasses import dataclass, replace
 from sievework.cleaning.encoding.items import list_item_names
 from sievework.cleaning.result import CleanDataset
 from sievework.dataset import Dataset, Schema, Transactions
+from sievework.findings.associations import Status
 from sievework.findings.matching.matcher import MATCHER_FILE, FindingMatcher
 from sievework.findings.search import FindingList, search_findings
+from sievework.findings.tables import ColumnAssociation
 from sievework.settings import Settings
 from sievework.step_result import Presentation
 
@@ -29,9 +31,13 @@ def find_leading_findings(
 ) -> LeadingFindings:
     result = search_with_settings(select_searched_data(clean_dataset, transactions), settings)
     conditions = [finding.conditions for finding in result.findings]
-    return LeadingFindings(
-        result.findings, result.search, FindingMatcher.from_findings(conditions, clean_dataset, settings.cleaning)
-    )
+    matcher = FindingMatcher.from_findings(conditions, clean_dataset, settings.cleaning)
+    dropped_columns = [
+        ColumnAssociation(column.name, Status.DROPPED, drop_reason=column.drop_reason)
+        for column in clean_dataset.plan.columns
+        if column.drop_reason
+    ]
+    return LeadingFindings(result.findings, (*result.associations, *dropped_columns), result.search, matcher)
 
 
 def search_with_settings(data: Dataset | Transactions, settings: Settings) -> FindingList:

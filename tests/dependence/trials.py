@@ -14,6 +14,20 @@ from sievework.trees.steps import compare_split_criteria
 from tests.dependence import generators
 from tests.significance.trials import run_stage
 
+# Without `effect` the label is noise. With it, the column `treated` shifts the label's score within units.
+TREATMENT_CASES = {
+    "60 subjects of 10 rows": generators.generate_treated_subjects,
+    "unequal sizes": partial(generators.generate_treated_subjects, is_equal=False),
+    "random intercepts": partial(generators.generate_treated_subjects, noise=1),
+    "an 8% class": partial(generators.generate_treated_subjects, noise=1, prevalence=0.08),
+    "12 subjects of 100 rows": partial(generators.generate_treated_subjects, subject_count=12, size=100, noise=1),
+    "random slopes, 30 subjects": partial(
+        generators.generate_treated_subjects, subject_count=30, size=20, noise=1, slope_spread=1
+    ),
+    "600 days, AR(1) 0.8": partial(generators.generate_treated_series, coefficient=0.8),
+    "600 days, AR(1) 0.95": generators.generate_treated_series,
+    "240 days, AR(1) 0.95": partial(generators.generate_treated_series, day_count=240),
+}
 NOISE_CASES = {
     "60 subjects of 10 rows": generators.generate_subjects,
     "60 subjects of unequal sizes": partial(generators.generate_subjects, is_equal=False),

@@ -5,8 +5,10 @@ import pandas as pd
 import pyarrow as pa
 
 from sievework.cleaning.api import prepare
-from sievework.dataset import TRANSACTION_SCHEMA, Transactions
+from sievework.dataset import TRANSACTION_SCHEMA, SamplingDesign, Transactions
 from sievework.findings.conditions import match_conditions
+
+TOWNS = [first + second for first in "abcdefghijklmno" for second in "abcdefghijklmnopqrst"]
 
 
 def generate_features(rng, row_count):
@@ -37,7 +39,9 @@ def prepare_baskets(presence, labels):
     names = pa.array([f"item{item}" for item in range(item_count)])
     counts = tuple(np.bincount(labels))
     classes = ("no", "yes") if len(counts) == 2 else tuple(map(str, range(len(counts))))
-    return Transactions(rows, row_count, names, presence.sum(axis=0), "y", classes, counts)
+    return Transactions(
+        rows, row_count, names, presence.sum(axis=0), "y", classes, counts, design=SamplingDesign(unit_count=row_count)
+    )
 
 
 def match_finding(frame, finding):

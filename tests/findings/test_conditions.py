@@ -27,6 +27,10 @@ COLUMNS = pa.table(
         (("integer", ">=", "1.5"), [1, 2]),
         (("category", "==", "a"), [0]),
         (("category", "!=", "a"), [1, 3]),
+        (("category", "in", '["a", "b"]'), [0, 1]),
+        (("category", "not in", '["a", "c"]'), [1, 3]),
+        (("integer", "==", "1"), [0]),
+        (("number", "==", "1"), [0]),
         (("day", ">=", "2024-01-01"), [1, 3]),
         (("items", "contains", "milk"), [0, 3]),
         (("items", "does not contain", "milk"), [1, 2]),
@@ -45,6 +49,12 @@ def test_condition_matches_expected_rows(condition, expected):
 def test_unusable_condition_raises_input_error(condition, message):
     with pytest.raises(InputError, match=message):
         match_conditions(COLUMNS, [Condition(*condition)])
+
+
+def test_set_quotes_only_members_that_would_be_ambiguous():
+    condition = Condition.from_categories("city", ["Bonn", "Paris, TX", "Köln"], is_negated=True)
+    assert condition == ("city", "not in", '["Bonn", "Paris, TX", "Köln"]')
+    assert condition.format_text() == 'city not in {Bonn, "Paris, TX", Köln}'
 
 
 def test_two_thresholds_are_formatted_as_a_range():

@@ -14,12 +14,13 @@ from sievework.dataset import SamplingDesign
 from sievework.errors import InputError, NotApplicable
 from sievework.execution.executor import Executor, distribute_table, to_spark_frame
 from sievework.findings.checks import check_findings
-from sievework.findings.conditions import format_conditions
 from sievework.findings.search import search_findings
+from sievework.findings.selection import CONDITION_DISCOUNT
 from sievework.frames.raw_rows import read_data
 from sievework.settings.cleaning import CleaningSettings
 from sievework.settings.dependence import DependenceSettings
 from tests.findings.helpers import (
+    TOWNS,
     compute_best_jaccard,
     draw_labels,
     generate_features,
@@ -30,7 +31,7 @@ from tests.findings.helpers import (
 
 
 def list_texts(result):
-    return [" and ".join(format_conditions(finding.conditions)) for finding in result.findings]
+    return [finding.segment_text for finding in result.findings]
 
 
 def assert_recount_passes(*arguments):
@@ -80,8 +81,10 @@ def test_recount_detects_a_wrong_value(planted, field):
     assert f"has {field}" in check.description
 
 
-def test_positive_class_comes_first_and_leading_limits_each_class(planted):
-    result = search_findings(planted[2], positive_class="no", leading=1)
+def test_positive_class_comes_first_and_leading_limits_each_class():
+    frame = generate_features(rng := np.random.default_rng(0), 5000)
+    dataset = prepare(frame, draw_labels(rng, stats.logistic.cdf((frame.b - 55) / 5 + 3 * frame.c - 1.5)))
+    result = search_findings(dataset, positive_class="no", leading=1)
     assert [finding.class_name for finding in result.findings] == ["no", "yes"]
 
 
@@ -100,7 +103,7 @@ def test_each_condition_is_needed_and_expected_rates_hold_on_new_rows():
                 parent = match_finding(train, replace(finding, conditions=set(finding.conditions) - {condition}))
                 cells = pd.crosstab(mask[:1000][parent], is_in_class[parent])
                 # The largest weights among 5 columns: 1 of 8 category tests, and 1 of at least 32 threshold tests.
-                max_weight = 1 / 5 / (32 if condition.operator in (">=", "<") else 8)
+                max_weight = (1 / 5 / (32 if condition.operator in (">=", "<") else 8)) ** (1 - CONDITION_DISCOUNT)
                 assert stats.fisher_exact(cells, alternative="greater").pvalue <= 0.05 * max_weight
     assert np.mean(observed_errors) > 0.01
     assert abs(np.mean(expected_errors)) < 0.02
@@ -125,6 +128,17 @@ def run_confounded(rng):
     return search_findings(dataset, adjust_for=["b"]).findings
 
 
+def run_equal_means(rng, draw_values):
+    frame = generate_features(rng, 2000)
+    target = np.where(frame.c < 0.3, draw_values(2000), rng.normal(1, 0.3, 2000))
+    return search_findings(prepare_numeric(frame, target)).findings
+
+
+def run_many_categories(rng):
+    frame = generate_features(rng, 3000).assign(town=np.char.add("town ", rng.choice(TOWNS, 3000)))
+    return search_findings(prepare(frame, rng.random(3000) < 0.1)).findings
+
+
 @pytest.mark.parametrize(
     "run_search",
     [
@@ -133,8 +147,22 @@ def run_confounded(rng):
         lambda rng: search_findings(prepare_numeric(generate_features(rng, 500), rng.pareto(1.1, 500))).findings,
         run_third_class,
         run_confounded,
+        lambda rng: run_equal_means(rng, lambda size: rng.normal(1, 5, size)),
+        lambda rng: run_equal_means(rng, lambda size: rng.lognormal(-0.5, 1, size)),
+        lambda rng: run_equal_means(rng, lambda size: rng.exponential(10, size) * (rng.random(size) < 0.1)),
+        run_many_categories,
     ],
-    ids=["small", "rare class", "heavy tail", "third class", "confounded"],
+    ids=[
+        "small",
+        "rare class",
+        "heavy tail",
+        "third class",
+        "confounded",
+        "variance",
+        "skew",
+        "zeros",
+        "300 categories",
+    ],
 )
 def test_false_headlines_are_rare(run_search):
     assert sum(bool(run_search(np.random.default_rng(seed))) for seed in range(30)) <= 3
@@ -215,7 +243,10 @@ def test_no_usable_condition_gives_an_empty_table(adjust_for):
     result = search_findings(prepare(pd.DataFrame({"x": [1, 2, 3]}), ["a", "b", "a"]), adjust_for=adjust_for)
     presentation = result.present()
     assert presentation.tables["leading_findings"].num_rows == 0
-    assert presentation.messages[0] == "No condition is significantly associated with label."
+    assert presentation.messages[:2] == [
+        "No condition is significantly associated with label.",
+        "With only 3 rows, too few to compare, even a large difference could have been missed.",
+    ]
 
 
 @pytest.mark.parametrize(

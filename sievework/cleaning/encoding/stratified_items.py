@@ -41,16 +41,18 @@ class AdjustedColumns:
 
     def plan_strata(self, rows: Rows, row_count: int) -> Stratification:
         """From a sample of the `row_count` encoded rows or baskets."""
-        schema = pa.schema([(str(index), pa.float64()) for index in self.indices])
+        schema = pa.schema([("label", pa.int32()), *((str(index), pa.float64()) for index in self.indices)])
 
         def select_sample(batches: Batches) -> Batches:
             for batch in batches:
                 sampled = batch.filter(is_sampled(batch["row"].to_numpy(), 0, MAX_SAMPLE_ROWS / row_count))
-                yield pa.record_batch(list(map(self._read_columns(sampled), self.indices)), schema=schema)
+                yield pa.record_batch(
+                    [sampled["label"], *map(self._read_columns(sampled), self.indices)], schema=schema
+                )
 
         sample = collect_table(map_partitions(rows, select_sample, schema))
         is_numeric = {index: self.is_table and self.schema.features[index].kind == "number" for index in self.indices}
-        return build_stratification(lambda index: sample[str(index)].to_numpy(), sample.num_rows, is_numeric)
+        return build_stratification(lambda index: sample[str(index)].to_numpy(), sample["label"].to_numpy(), is_numeric)
 
     def encode_transactions(self, rows: Rows, strata: Stratification, is_excluded: np.ndarray) -> Rows:
         schema = build_transaction_schema(self.schema) if self.is_table else get_arrow_schema(rows)

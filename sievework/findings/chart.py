@@ -1,0 +1,49 @@
+"""The chart of the leading findings."""
+
+import textwrap
+from collections.abc import Sequence
+
+from sievework.findings.estimates import LeadingFinding, select_first_per_class
+from sievework.findings.summary import SearchSummary
+from sievework.utils.formatting import format_percent, truncate_text
+from sievework.utils.plotting import PALETTE, create_chart
+
+MAX_CHARTED_FINDINGS = 30
+
+
+def draw_chart(findings: Sequence[LeadingFinding], search: SearchSummary) -> str:
+    """Each finding's expected rate or mean, with its interval, against the baseline; and its coverage."""
+    findings = select_first_per_class(findings, max(MAX_CHARTED_FINDINGS // len(search.classes), 1))
+    findings = findings[:MAX_CHARTED_FINDINGS]
+    positions, is_numeric = range(len(findings)), search.statistic == "mean"
+    with create_chart(8.4, 1.2 + 0.55 * len(findings)) as chart:
+        effect_axes, coverage_axes = chart.figure.subplots(1, 2, sharey=True, width_ratios=(3, 1))
+        for position, finding in enumerate(findings):
+            color, shift = (
+                PALETTE[search.classes.index(finding.class_name) % len(PALETTE)],
+                finding.shift if is_numeric else None,
+            )
+            estimate = shift.expected_mean if shift else finding.expected_rate
+            baseline = shift.overall_mean if shift else finding.overall_rate
+            effect_axes.plot([baseline, estimate.value], [position] * 2, ":", color=PALETTE[6], linewidth=0.8)
+            effect_axes.plot(baseline, position, "|", color=PALETTE[6], markersize=14, label="overall")
+            effect_axes.plot(estimate[1:], [position] * 2, color=color, linewidth=2.5)
+            # The leading space keeps matplotlib from hiding a label that begins with an underscore.
+            name = f" {search.label} = {finding.class_name}"
+            effect_axes.plot(estimate.value, position, "o", color=color, label=truncate_text(name, 40))
+            coverage = finding.count / search.row_count
+            bars = coverage_axes.barh(position, coverage, 0.5, color=color)
+            coverage_axes.bar_label(bars, [format_percent(coverage)], padding=3, fontsize=8)
+        labels = [textwrap.fill(truncate_text(finding.segment_text, 130), 48) for finding in findings]
+        effect_axes.set_yticks(positions, labels, fontsize=8)
+        effect_axes.set_ylim(len(findings) - 0.5, -0.5)
+        effect_axes.set_xlabel(f"expected {'mean' if is_numeric else 'rate'} on new rows")
+        if not is_numeric:
+            effect_axes.set_xlim(-0.02, 1.02)
+            effect_axes.xaxis.set_major_formatter("{x:.0%}")
+        coverage_axes.set(xlabel="coverage", xlim=(0, 1.2), xticks=[])
+        coverage_axes.tick_params(left=False)
+        handles, names = effect_axes.get_legend_handles_labels()
+        legend = dict(zip(names, handles, strict=True))
+        chart.figure.legend(legend.values(), legend.keys(), loc="outside upper center", ncols=min(len(legend), 4))
+    return chart.svg

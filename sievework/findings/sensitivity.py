@@ -1,0 +1,52 @@
+"""Roughly the smallest difference that the search would have detected: what a list without findings may have missed."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import ndtri, ndtri_exp, stdtrit
+
+from sievework.findings import readability
+from sievework.findings.outcomes import FindingOutcome
+from sievework.findings.selection import ListBuilder
+
+POWER = 0.8
+MIN_UNITS = 10  # with fewer, whether an effect is found depends mostly on how much it varies between the units
+MAX_WITHIN_CORRELATION = 0.9  # above it the outcome hardly varies within units
+
+
+class Sensitivity(NamedTuple):
+    """Differences between two halves of the rows, in the outcome's own units. None if none could be detected."""
+
+    difference: float | None  # between halves of the sampling units
+    within_unit_difference: float | None  # between halves of each unit; None for independent rows
+
+
+def estimate_sensitivity(builder: ListBuilder, outcome: FindingOutcome) -> Sensitivity:
+    """For the cheapest condition of a typical column."""
+    conditions = builder.space.coarse.conditions
+    adjusted = builder.stratify_outcome(outcome)
+    row_count = len(adjusted.scores)
+    unit_count = min((clustering.unit_count for clustering in builder.clusterings), default=row_count)
+    if not len(conditions) or unit_count < MIN_UNITS:
+        return Sensitivity(None, None)
+    column_starts = np.flatnonzero(np.diff(conditions["column"], prepend=-1))
+    column_costs = np.minimum.reduceat(conditions["cost"], column_starts)
+    selector = builder.space.coarse.get_selector(0)._replace(cost=float(np.median(column_costs)))
+    log_level = builder.log_alpha - builder.compute_cost((selector,))
+    critical_t = -float(stdtrit(unit_count - 1, math.exp(log_level)))
+    deviation = float(adjusted.residuals.std())
+
+    def compute_difference(design_effect: float) -> float | None:
+        effective_count = row_count / design_effect
+        if effective_count < (ndtri(POWER) - ndtri_exp(log_level)) ** 2:  # even a perfect separation may fail
+            return None
+        difference = 2 * deviation * (critical_t + ndtri(POWER)) / math.sqrt(effective_count + critical_t**2 / 2)
+        return float(max(difference, 2 * readability.compute_min_effect(adjusted.residuals))) * outcome.scale
+
+    design_effect = 1.0
+    for clustering, (intraclass, serial) in zip(builder.clusterings, adjusted.correlations, strict=True):
+        design_effect += intraclass * max(row_count / clustering.unit_count * (1 + serial) / (1 - serial) - 1, 0)
+    shared_variance = sum(correlations.intraclass for correlations in adjusted.correlations)
+    varies_within_units = builder.clusterings and shared_variance < MAX_WITHIN_CORRELATION
+    return Sensitivity(compute_difference(design_effect), compute_difference(1) if varies_within_units else None)
