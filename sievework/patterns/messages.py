@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from sievework.dataset import SamplingDesign
 from sievework.patterns.lcm.support_threshold import EXPLICIT_REASON, MinCountSelection, compute_count_floor
 from sievework.patterns.rules.association_rules import RuleSet
 from sievework.patterns.rules.headlines import Headline
@@ -69,9 +70,12 @@ def describe_headline(rules: RuleSet, headline: Headline, names: np.ndarray | pa
     ) + (" One item almost always implies another, so this may hold by definition." if headline.is_implication else "")
 
 
-def describe_rule_scope(summary: dict[str, Any], row_count: int, truncation: tuple[int, int] | None) -> Iterator[str]:
-    if summary["rules"] and summary["tested_rows"] < row_count:
-        yield f"The tests use one row of each of the {summary['tested_rows']:,} sampling units."
+def describe_rule_scope(
+    summary: dict[str, Any], design: SamplingDesign, truncation: tuple[int, int] | None
+) -> Iterator[str]:
+    if summary["rules"] and design.cluster_fields:
+        units = design.describe_units()
+        yield f"The rows are not independent. All are counted, and the tests take their uncertainty from the {units}."
     if truncation:
         length, count = truncation
         shorter = f", and every rule of fewer than {length} items" if length > 2 else ""

@@ -34,7 +34,7 @@ from sievework.patterns.rules.association_rules import (
 )
 from sievework.patterns.rules.headlines import select_headlines
 from sievework.patterns.rules.related_items import drop_related_rules
-from sievework.patterns.rules.rule_tests import compute_test_columns
+from sievework.patterns.rules.rule_tests import RuleTester
 from sievework.patterns.rules.support_counting import SupportCounter
 from sievework.settings.patterns import PatternSettings, RuleSettings
 from sievework.step_result import Presentation, StepResult
@@ -239,31 +239,26 @@ def generate_association_rules(
     if search.truncation and rule_min_count:
         raise build_rule_limit_error(itemsets, search.truncation, rule_settings)
 
-    independent = transactions.independent
-    dependence_warning = transactions.design.warning
-    tested = search.lattice.to_patterns()
-    if independent is not transactions:
-        level_counts = _count_support(independent, [level.items for level in search.lattice.levels[1:]])
-        tested = tested._replace(counts=np.concatenate([[independent.row_count], *level_counts]))
-    item_count = int(np.count_nonzero(independent.item_counts))
-    test_rules = partial(compute_test_columns, search.lattice, tested, item_count=item_count, alpha=alpha)
+    design = transactions.design
+    tester = RuleTester(search.lattice, transactions, alpha)
     if rule_settings.min_confidence == "auto":
-        search = add_productive_rules(search, query, allowed_consequents, rule_settings, limit, test_rules)
-    rules = build_rule_set(drop_related_rules(search, transactions.related_items), test_rules)
-    headlines = [] if dependence_warning else select_headlines(rules, search.lattice)
+        search = add_productive_rules(search, query, allowed_consequents, rule_settings, limit, tester)
+    rules = build_rule_set(drop_related_rules(search, transactions.related_items), tester)
+    headlines = [] if design.warning else select_headlines(rules, search.lattice)
     summary = {
         "rules": rules.size,
         "complete": search.truncation is None,
         "significant": int(np.count_nonzero(rules.tests["q_value"] <= alpha)),
         "productive": int(np.count_nonzero(rules.tests["productive"])),
         "headlines": len(headlines),
-        "error_rate": None if dependence_warning else alpha,
-        "tested_rows": independent.row_count,
+        "error_rate": None if design.warning else alpha,
+        "tested_rows": row_count,
+        "units": design.unit_count if design.cluster_fields else row_count,
     }
     messages = (
-        *describe_rule_tests(summary, dependence_warning, rule_settings),
+        *describe_rule_tests(summary, design.warning, rule_settings),
         *(describe_headline(rules, headline, item_names) for headline in headlines),
-        *describe_rule_scope(summary, row_count, search.truncation),
+        *describe_rule_scope(summary, design, search.truncation),
     )
     return AssociationRules(
         rules,

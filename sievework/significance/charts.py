@@ -1,6 +1,7 @@
 """The charts of the significance stage, as SVG."""
 
 from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 
@@ -12,17 +13,12 @@ def draw_null_curve(curve: Mapping[str, np.ndarray], method: str, threshold: flo
     with create_chart(5.2, 3.4) as chart:
         axes = chart.figure.subplots()
         axes.step(thresholds, curve["observed"], where="post", label="observed labels")
-        axes.step(thresholds, curve["null_mean"], where="post", label="permuted labels, mean")
-        axes.fill_between(
-            thresholds,
-            0,
-            curve["null_95"],
-            step="post",
-            color=PALETTE[1],
-            alpha=0.15,
-            lw=0,
-            label="95% of permutations",
-        )
+        is_permuted = not np.isnan(curve["null_95"]).all()
+        null_label = "permuted labels, mean" if is_permuted else "expected by chance"
+        axes.step(thresholds, curve["null_mean"], where="post", label=null_label)
+        if is_permuted:
+            style: dict[str, Any] = {"step": "post", "color": PALETTE[1], "alpha": 0.15, "lw": 0}
+            axes.fill_between(thresholds, 0, curve["null_95"], label="95% of permutations", **style)
         if threshold:
             label = f"threshold of {method}: {threshold:.2g}"
             axes.axvline(threshold, color=PALETTE[6], linestyle="--", label=label)

@@ -12,7 +12,6 @@ import pyarrow.compute as pc
 from sievework.dataset import Transactions, collect_small_dataset
 from sievework.execution.executor import Batches
 from sievework.execution.reduction import reduce_partitions
-from sievework.settings.significance import SignificanceSettings
 from sievework.significance.permutation.labeled_transactions import get_strata
 from sievework.significance.result import compute_null_curve
 from sievework.significance.steps import PermutationNull, SignificantPatternsResult
@@ -23,11 +22,11 @@ _MAX_RECOUNTED = 20
 _MAX_DIRECT_DEVIATION = 250  # of a class support; above it the convolution uses the FFT, whose error is absolute
 
 
-def check_permutation_null(permutation_null: PermutationNull, settings: SignificanceSettings) -> CheckResults:
+def check_permutation_null(permutation_null: PermutationNull) -> CheckResults:
     """Compare the mean of the permutation null with its exact hypergeometric expectation."""
     histograms = permutation_null.family_statistics.histograms
     z_scores = np.abs(
-        compute_null_z_scores(compute_null_curve(histograms), histograms.test_count, settings.permutations)
+        compute_null_z_scores(compute_null_curve(histograms), histograms.test_count, histograms.permutations)
     )
     if len(z_scores):
         max_z_score = float(z_scores.max())
@@ -49,25 +48,31 @@ def check_significant_patterns(
     significant_patterns: SignificantPatternsResult, transactions: Transactions
 ) -> CheckResults:
     """Recount evenly spaced discoveries with numpy, and recompute their p-values with scipy."""
-    listed, sample = significant_patterns.discoveries, transactions.independent
+    listed = significant_patterns.discoveries
+    is_clustered = bool(transactions.design.cluster_fields)
     if not len(listed):
         return {"discoveries_match_a_recount": CheckResult(True, "There are no discoveries to recount.")}
     discoveries = listed.take(np.linspace(0, len(listed) - 1, min(_MAX_RECOUNTED, len(listed)), dtype=int)).to_pylist()
     queries = [
-        (pc.index_in(pa.array(row[column]), value_set=sample.item_names).to_numpy(), sample.classes.index(row["class"]))
+        (
+            pc.index_in(pa.array(row[column]), value_set=transactions.item_names).to_numpy(),
+            transactions.classes.index(row["class"]),
+        )
         for row in discoveries
         for column in ("items", "shortest")
     ]
-    rows = collect_small_dataset(sample).rows
-    tables = reduce_partitions(rows, partial(_count_tables, queries, sample.stratum_count), operator.add)
+    rows = collect_small_dataset(transactions).rows
+    tables = reduce_partitions(rows, partial(_count_tables, queries, transactions.stratum_count), operator.add)
     mismatches = [
         row["shortest"]
         for row, table, shortest_table in zip(discoveries, tables[::2], tables[1::2], strict=True)
         if (table[:, 1].sum(), table[:, 1, 1].sum()) != (row["count"], row["class_count"])
         or not np.array_equal(table, shortest_table)
-        or not _matches_p_value(table, 10 ** row["log10_p"])
+        or not _matches_p_value(table, 10 ** row["log10_p"], is_clustered)
     ]
     description = f"All {len(discoveries)} recounted discoveries have the reported counts and p-value."
+    if is_clustered:
+        description = description.replace(" and p-value", ", and a p-value no smaller than that of independent rows")
     if mismatches:
         description = f"Do not rely on this table: a recount contradicts {len(mismatches)}, such as {mismatches[0]}."
     return {"discoveries_match_a_recount": CheckResult(not mismatches, description)}
@@ -92,13 +97,19 @@ def _count_tables(queries: list[tuple[np.ndarray, int]], stratum_count: int, bat
         yield np.array([np.bincount(cell, minlength=4 * stratum_count).reshape(-1, 2, 2) for cell in cells])
 
 
-def _matches_p_value(tables: np.ndarray, reported: float) -> bool:
-    """Compare with scipy's Fisher test, or in several strata with a convolution of scipy's hypergeometric pmfs."""
+def _matches_p_value(tables: np.ndarray, reported: float, is_clustered: bool) -> bool:
+    """A clustered p-value may exceed that of independent rows."""
+    p_value, tolerance = _compute_p_value(tables)
+    return (is_clustered and reported > p_value) or math.isclose(p_value, reported, rel_tol=1e-4, abs_tol=tolerance)
+
+
+def _compute_p_value(tables: np.ndarray) -> tuple[float, float]:
+    """scipy's Fisher test, or in several strata a convolution of its hypergeometric pmfs; and its absolute error."""
     from scipy.signal import convolve
     from scipy.stats import fisher_exact, hypergeom
 
     if len(tables) == 1:
-        return math.isclose(fisher_exact(tables[0]).pvalue, reported, rel_tol=1e-4, abs_tol=1e-250)
+        return fisher_exact(tables[0]).pvalue, 1e-250
     is_direct = math.sqrt(tables[:, 1].sum()) / 2 <= _MAX_DIRECT_DEVIATION
     pmf, position = np.ones(1), tables[:, 1, 1].sum()
     for table in tables[tables[:, 1].any(axis=1)]:
@@ -110,7 +121,7 @@ def _matches_p_value(tables: np.ndarray, reported: float) -> bool:
         first, last = np.flatnonzero(pmf > (0 if is_direct else 1e-17))[[0, -1]]
         pmf, position = pmf[first : last + 1], position - supports[0] - first
     p_value = min(2 * pmf[: max(position + 1, 0)].sum(), 2 * pmf[max(position, 0) :].sum(), 1)
-    return math.isclose(p_value, reported, rel_tol=1e-4, abs_tol=1e-250 if is_direct else 1e-11)
+    return p_value, 1e-250 if is_direct else 1e-11
 
 
 def compute_null_z_scores(curve: dict[str, np.ndarray], test_count: int, permutations: int) -> np.ndarray:

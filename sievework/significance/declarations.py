@@ -37,9 +37,7 @@ def work_plan(
     needs_assignment = has_workers or settings.significance.family == "representative"
     assignment = load_representative_patterns().assignment if needs_assignment else None
     patterns = closed_patterns.to_patterns()
-    return steps.plan_work(
-        dataset, patterns, assignment, settings.patterns, settings.significance, executor, run_trial=run_trial
-    )
+    return steps.plan_work(dataset, patterns, assignment, settings.significance, executor, run_trial=run_trial)
 
 
 @declare_step(
@@ -61,12 +59,12 @@ def permutation_null(
     from sievework.significance import checks, steps
 
     dataset = steps.get_labeled_dataset(transactions.transactions, settings.patterns.broadcast_items, cache)
-    arguments = settings.patterns, settings.significance, settings.seed, executor
+    arguments = settings.significance, settings.seed, executor
     if settings.patterns.min_count == "testable":
-        result = steps.count_testable_null(dataset, settings.significance.workers, *arguments)
+        result = steps.count_testable_null(dataset, settings.significance.workers, settings.patterns, *arguments)
     else:
         result = steps.count_permutation_null(dataset, load_work_plan(), load_closed_patterns().min_count, *arguments)
-    return result, partial(checks.check_permutation_null, result, settings.significance)
+    return result, partial(checks.check_permutation_null, result)
 
 
 @declare_step(

@@ -22,7 +22,12 @@ def format_headline(result: MultipleTestingResult) -> str:
         return f"Nothing is significant, because no pattern is in at least {result.min_count:,} rows."
     if not discovery_count:
         ending = "" if result.dependence_warning else f", with {control}"
-        return f"Nothing is significant among {format_count(pattern_count, 'pattern')} tested{ending}."
+        units = (
+            result.transactions.design.describe_units()
+            if result.is_clustered
+            else format_count(result.unit_count, "row")
+        )
+        return f"Nothing is significant among {format_count(pattern_count, 'pattern')} tested on {units}{ending}."
     if result.dependence_warning:
         return (
             f"{discovery_count:,} of {format_count(result.statistics.histograms.test_count, 'test')} would be "
@@ -44,6 +49,8 @@ def format_explanations(result: MultipleTestingResult, classes: Sequence[Any]) -
     margins = result.data.margins
     if margins.stratum_count > 1 and np.count_nonzero(margins.counts, axis=1).max() < 2:
         return ["Each stratum has a single class, so no rows can be compared. Adjust for fewer or coarser columns."]
+    if result.is_clustered:
+        return [] if result.decision.discoveries else [_explain_no_discoveries(result)]
     if settings.permutations < (min_permutations := corrections.compute_min_permutations(settings.alpha)):
         warning = (
             f"{format_count(settings.permutations, 'permutation')} cannot resolve alpha = {settings.alpha:g}: that is "
@@ -82,17 +89,18 @@ def format_messages(result: MultipleTestingResult, discoveries: Discoveries, cla
 
 def _describe_tested_rows(result: MultipleTestingResult) -> list[str]:
     lines = [result.dependence_warning] if result.dependence_warning else []
-    if result.transactions and result.transactions.unit_sample:
+    if result.is_clustered:
+        method, requested_method = result.decision.method, result.settings.method
         lines.append(
-            f"The {result.transactions.row_count:,} rows are not independent, so the patterns were mined, counted and "
-            f"tested on one random row of each of {format_count(result.data.margins.row_count, 'sampling unit')}, "
-            f"with a minimum count of {result.min_count:,}."
+            f"The {result.transactions.row_count:,} rows are not independent. All are counted, and the tests take "
+            f"their uncertainty from the {result.transactions.design.describe_units()}. The correction is {method}"
+            + ("." if method == requested_method else f", because {requested_method} applies to independent rows only.")
         )
     if result.settings.adjust_for:
         strata = format_count(int(np.count_nonzero(result.data.margins.stratum_sizes)), "stratum", "strata")
         lines.append(
             f"Tests, odds ratios and lifts are adjusted for {format_list(result.settings.adjust_for)}: rows are "
-            f"compared, and labels permuted, only within {strata}."
+            f"compared{'' if result.is_clustered else ', and labels permuted,'} only within {strata}."
         )
     return lines
 
@@ -129,8 +137,13 @@ def _explain_no_discoveries(result: MultipleTestingResult) -> str:
     bin_index = int(np.argmax(histograms.observed > 0))
     if bin_index == BIN_COUNT:
         return f"No pattern is close to significance: every p-value is above {THRESHOLDS[-1]:.2g}."
-    rejecting_count = corrections.count_rejecting_permutations(histograms)[bin_index]
     log_p = result.statistics.tests.log_p.min(initial=result.statistics.log_p_limit)
+    if result.is_clustered:
+        return (
+            f"The strongest pattern has a weighted p-value of {math.exp(log_p):.2g}, and the threshold is "
+            f"{result.decision.threshold:.2g}. Power depends on the number of sampling units more than on that of rows."
+        )
+    rejecting_count = corrections.count_rejecting_permutations(histograms)[bin_index]
     return (
         f"The strongest pattern has p = {math.exp(log_p):.2g}. A p-value about as small occurred "
         f"in {rejecting_count:,} of {histograms.permutations:,} permutations."

@@ -23,11 +23,20 @@ class MultipleTestingResult:
     min_count: int
     pattern_settings: PatternSettings
     settings: SignificanceSettings
-    transactions: Transactions | None = None  # all rows, of which `data` has the independent ones
+    transactions: Transactions
 
     @property
     def dependence_warning(self) -> str | None:
-        return self.transactions.design.warning if self.transactions else None
+        return self.transactions.design.warning
+
+    @property
+    def is_clustered(self) -> bool:
+        """Whether the tests took their uncertainty from sampling units, without permutations."""
+        return bool(self.transactions.design.cluster_fields)
+
+    @property
+    def unit_count(self) -> int:
+        return self.transactions.design.unit_count if self.is_clustered else self.transactions.row_count
 
     @cached_property
     def decisions(self) -> dict[Method, corrections.CorrectionDecision]:
@@ -35,17 +44,18 @@ class MultipleTestingResult:
 
     @property
     def decision(self) -> corrections.CorrectionDecision:
-        return self.decisions[self.settings.method]
+        return self.decisions[corrections.resolve_method(self.settings.method, self.statistics.histograms)]
 
     def build_summary(self) -> dict[str, Any]:
         is_compressed = self.pattern_settings.tolerance and self.pattern_settings.min_count != "testable"
         return {
-            "method": self.settings.method,
+            "method": self.decision.method,
             "alpha": self.settings.alpha,
-            "permutations": self.settings.permutations,
+            "permutations": self.statistics.histograms.permutations,
             "family": self.settings.family if is_compressed else "closed",
             "min_count": self.min_count,
             "tested_rows": self.data.margins.row_count,
+            "units": self.unit_count,
             "strata": int(np.count_nonzero(self.data.margins.stratum_sizes)),
             "is_error_rate_valid": not self.dependence_warning,
             "patterns": self.statistics.family_size,
@@ -74,8 +84,8 @@ class MultipleTestingResult:
 
 def compute_null_curve(histograms: PValueHistograms) -> dict[str, np.ndarray]:
     """Count the p-values up to each threshold, under the observed and the permuted labels."""
-    null_counts, dispersion = np.zeros(histograms.permutations), np.empty((BIN_COUNT, 2))
-    for bin_index in range(BIN_COUNT):
+    null_counts, dispersion = np.zeros(histograms.permutations), np.full((BIN_COUNT, 2), np.nan)
+    for bin_index in range(BIN_COUNT if histograms.permutations else 0):
         null_counts += histograms.null[bin_index]
         dispersion[bin_index] = null_counts.std(), corrections.compute_v95(null_counts)
     return {

@@ -4,6 +4,7 @@ Every step takes the `LabeledDataset` that `load_labeled_dataset` returns. No re
 """
 
 import logging
+import time
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
@@ -11,16 +12,17 @@ import numpy as np
 import pyarrow as pa
 
 from sievework.dataset import Transactions
-from sievework.errors import NotApplicable
+from sievework.errors import InputError, NotApplicable
 from sievework.execution.executor import Executor, get_worker_count, is_local, is_small
 from sievework.patterns.data.itemsets import Patterns
 from sievework.patterns.mining.local import build_query
+from sievework.patterns.mining.shuffle import count_cells
 from sievework.patterns.steps import mine_closed_patterns
 from sievework.settings.patterns import PatternSettings
 from sievework.settings.significance import SignificanceSettings
 from sievework.significance import messages
+from sievework.significance.class_tests import ClassTester
 from sievework.significance.discoveries.table import list_discoveries
-from sievework.significance.family import mine_independent_family
 from sievework.significance.permutation.family_statistics import FamilyStatistics
 from sievework.significance.permutation.label_permutations import PermutationOptions
 from sievework.significance.permutation.labeled_transactions import (
@@ -38,13 +40,14 @@ from sievework.significance.permutation.partitioning import (
     partition_by_hash,
     rank_items,
 )
-from sievework.significance.permutation.runner import run_permutation_tasks, time_trial_tasks
+from sievework.significance.permutation.runner import MIN_RETAINED_TESTS, run_permutation_tasks, time_trial_tasks
 from sievework.significance.permutation.testable import TestableSearch
 from sievework.significance.result import MultipleTestingResult, compute_null_curve
 from sievework.step_result import Presentation, StepResult
 
 log = logging.getLogger(__name__)
 
+MAX_TESTS = 50_000_000  # patterns times classes; this bounds the time
 _MAX_DRIVER_ROWS = 500_000  # in more, the discoveries are counted on Spark, unless strata would take many jobs
 _TASK_SCHEMA = pa.schema(
     {"plan": pa.string()}
@@ -59,7 +62,7 @@ class LabeledDataset(NamedTuple):
     data: TestedRows
     item_names: np.ndarray  # objects, by item id
     classes: np.ndarray  # objects, by label
-    transactions: Transactions | None = None  # all rows, of which `data` has the independent ones
+    transactions: Transactions
 
 
 @dataclass(frozen=True)
@@ -67,7 +70,6 @@ class WorkPlan(StepResult):
     patterns: Patterns  # the tested family
     task_assignment: TaskAssignment
     trials: dict[str, dict[str, np.ndarray]]  # by plan name: columns with one entry per task; empty without a trial
-    min_count: int | None = None  # if the family was mined again, on one row per sampling unit
 
     def present(self) -> Presentation:
         from sievework.significance import charts
@@ -131,23 +133,22 @@ class SignificantPatternsResult(StepResult):
 
 
 def load_labeled_dataset(transactions: Transactions, broadcast_items: int) -> LabeledDataset:
-    """Select the independent rows. Up to `broadcast_items` rows plus item occurrences, collect them on the driver."""
+    """Up to `broadcast_items` rows plus item occurrences, collect the rows on the driver."""
     if transactions.label is None:
         raise NotApplicable("The data has no label, so there is no class for a pattern to be associated with.")
-    sample = transactions.independent
-    fits_driver = is_local(sample.rows) or is_small(sample.row_count + int(sample.item_counts.sum()), broadcast_items)
-    is_broadcast = fits_driver and sample.row_count <= MAX_BROADCAST_ROWS
+    fits_driver = is_local(transactions.rows) or is_small(count_cells(transactions), broadcast_items)
+    is_broadcast = fits_driver and transactions.row_count <= MAX_BROADCAST_ROWS
     return LabeledDataset(
-        collect_transactions(sample) if is_broadcast else PartitionedTransactions(sample),
-        sample.item_names.to_numpy(zero_copy_only=False),
-        np.array(sample.classes, object),
+        collect_transactions(transactions) if is_broadcast else PartitionedTransactions(transactions),
+        transactions.item_names.to_numpy(zero_copy_only=False),
+        np.array(transactions.classes, object),
         transactions,
     )
 
 
 def get_labeled_dataset(transactions: Transactions, broadcast_items: int, cache: dict[Any, Any]) -> LabeledDataset:
     """`load_labeled_dataset`, once for all the steps that share `cache`."""
-    key = LabeledDataset, None if is_local(transactions.independent.rows) else broadcast_items
+    key = LabeledDataset, None if is_local(transactions.rows) else broadcast_items
     if key not in cache:
         cache[key] = load_labeled_dataset(transactions, broadcast_items)
     return cache[key]
@@ -157,7 +158,6 @@ def plan_work(
     dataset: LabeledDataset,
     closed: Patterns,
     assignment: np.ndarray | None,
-    pattern_settings: PatternSettings,
     settings: SignificanceSettings,
     executor: Executor,
     *,
@@ -168,19 +168,18 @@ def plan_work(
     `assignment[i]` is the index in `closed` of the representative of pattern i; with None every pattern represents
     itself. `run_trial` times the plan against hash partitioning, which only `present` uses; one task has no trial.
     """
-    min_count = None
-    if dataset.transactions and dataset.transactions.unit_sample:
-        closed, assignment, min_count = mine_independent_family(dataset.transactions, pattern_settings, executor)
     patterns, costs = closed, None
     if assignment is not None and settings.family == "representative":
         patterns = closed.take(np.unique(assignment))
     elif assignment is not None:
         costs = estimate_costs(closed)[assignment]
     worker_count = settings.workers or get_worker_count(executor.spark)
+    if dataset.transactions.design.cluster_fields:  # the clustered tests are distributed by rows
+        worker_count = 1
     frequency_ranks = rank_items(dataset.data.item_counts)
     balanced = partition_by_cost(patterns, frequency_ranks, worker_count, costs)
     if not run_trial or worker_count == 1:
-        return WorkPlan(patterns, balanced, {}, min_count)
+        return WorkPlan(patterns, balanced, {})
 
     plans = {"balanced": balanced, "by hashing": partition_by_hash(patterns, frequency_ranks, worker_count)}
     seconds = time_trial_tasks(dataset.data, patterns, [task for plan in plans.values() for task in plan.tasks])
@@ -192,14 +191,13 @@ def plan_work(
         }
         for (name, plan), plan_seconds in zip(plans.items(), np.reshape(seconds, (-1, worker_count)), strict=True)
     }
-    return WorkPlan(patterns, balanced, trials, min_count)
+    return WorkPlan(patterns, balanced, trials)
 
 
 def count_permutation_null(
     dataset: LabeledDataset,
     work_plan: WorkPlan,
     min_count: int,
-    pattern_settings: PatternSettings,
     settings: SignificanceSettings,
     seed: int,
     executor: Executor,
@@ -208,14 +206,10 @@ def count_permutation_null(
 
     Of `settings`, reads only `permutations`, `max_reported` and `max_tested`.
     """
-    patterns, plan = work_plan.patterns, work_plan.task_assignment
-    log.info("testing %s patterns under %s permutations", f"{patterns.size:,}", f"{settings.permutations:,}")
-    permutations = PermutationOptions(settings.permutations, seed)
-    statistics, seconds = run_permutation_tasks(
-        dataset.data, patterns, plan.tasks, permutations, executor.spark, settings.max_reported
-    )
+    plan = work_plan.task_assignment
+    statistics, seconds = _test_family(dataset, work_plan.patterns, plan.tasks, settings, seed, executor)
     costs = np.ones(len(seconds)) if isinstance(dataset.data, PartitionedTransactions) else plan.costs
-    return PermutationNull(statistics, work_plan.min_count or min_count, costs, seconds)
+    return PermutationNull(statistics, min_count, costs, seconds)
 
 
 def count_testable_null(
@@ -258,9 +252,13 @@ def select_significant_patterns(
 ) -> SignificantPatternsResult:
     """Apply the corrections, and list the discoveries."""
     result = apply_corrections(dataset, permutation_null, pattern_settings, settings, seed, executor)
-    sample = dataset.transactions.independent if dataset.transactions else None
-    if sample and sample.row_count > _MAX_DRIVER_ROWS and sample.stratum_count == 1 and not is_local(sample.rows):
-        discoveries = list_discoveries(replace(result, data=PartitionedTransactions(sample)))
+    transactions = dataset.transactions
+    if (
+        transactions.row_count > _MAX_DRIVER_ROWS
+        and transactions.stratum_count == 1
+        and not is_local(transactions.rows)
+    ):
+        discoveries = list_discoveries(replace(result, data=PartitionedTransactions(transactions)))
     else:
         discoveries = list_discoveries(result)
     item_names, classes = pa.array(list(dataset.item_names), pa.string()), list(dataset.classes)
@@ -275,6 +273,31 @@ def select_significant_patterns(
     )
 
 
+def _test_family(
+    dataset: LabeledDataset,
+    patterns: Patterns,
+    tasks: list[np.ndarray],
+    settings: SignificanceSettings,
+    seed: int,
+    executor: Executor,
+) -> tuple[FamilyStatistics, list[float]]:
+    """Return the family's statistics, and each task's CPU seconds. Only independent rows have their labels permuted."""
+    margins = dataset.data.margins
+    if (test_count := patterns.size * len(margins.tested_classes)) > MAX_TESTS:
+        raise InputError(
+            f"{patterns.size:,} patterns and {len(margins.class_counts):,} classes make {test_count:,} tests, and "
+            f"the limit is {MAX_TESTS:,}: raise patterns.min_count, or lower patterns.budget"
+        )
+    max_tests = max(settings.max_reported, patterns.size, MIN_RETAINED_TESTS)
+    if dataset.transactions.design.cluster_fields:
+        start_time = time.thread_time()
+        statistics = ClassTester(dataset.transactions).compute_statistics(patterns, margins.tested_classes, max_tests)
+        return statistics, [time.thread_time() - start_time]
+    log.info("testing %s patterns under %s permutations", f"{patterns.size:,}", f"{settings.permutations:,}")
+    options = PermutationOptions(settings.permutations, seed)
+    return run_permutation_tasks(dataset.data, patterns, tasks, options, executor.spark, max_tests)
+
+
 def _create_testable_search(
     dataset: LabeledDataset,
     worker_count: int | None,
@@ -285,9 +308,12 @@ def _create_testable_search(
 ) -> TestableSearch:
     query = build_query(pattern_settings, dataset.item_names, "closed")
 
-    def mine_partitioned(min_count: int) -> Patterns:
-        assert isinstance(dataset.data, PartitionedTransactions)
-        round_settings = pattern_settings.model_copy(update={"min_count": min_count})
-        return mine_closed_patterns(dataset.data.transactions, round_settings, executor).to_patterns()
+    def test_stored_family(counts: range) -> tuple[FamilyStatistics, list[float]]:
+        round_settings = pattern_settings.model_copy(update={"min_count": counts.start})
+        patterns = mine_closed_patterns(dataset.transactions, round_settings, executor).to_patterns()
+        patterns = patterns.take(np.flatnonzero(patterns.counts < counts.stop))
+        return _test_family(dataset, patterns, [], settings, seed, executor)
 
-    return TestableSearch(dataset.data, query, settings, seed, executor.spark, worker_count, mine_partitioned)
+    is_stored = isinstance(dataset.data, PartitionedTransactions) or dataset.transactions.design.cluster_fields
+    test_round = test_stored_family if is_stored else None
+    return TestableSearch(dataset.data, query, settings, seed, executor.spark, worker_count, test_round)

@@ -44,21 +44,31 @@ def merge_units(units: np.ndarray, unit_count: int, max_clusters: int = MAX_CLUS
 
 def estimate_intraclass_correlation(values: np.ndarray, unit_indices: np.ndarray) -> float:
     """The analysis-of-variance estimate, within [0, 1]. `unit_indices` number the units from 0 without gaps."""
-    sizes = np.bincount(unit_indices)
-    row_count, unit_count = len(values), len(sizes)
+    deviations = values - values.mean()
+    sums = np.bincount(unit_indices, deviations)
+    return compute_intraclass_correlation(np.bincount(unit_indices), sums, float(deviations @ deviations))
+
+
+def compute_intraclass_correlation(sizes: np.ndarray, sums: np.ndarray, squares: float) -> float:
+    """From each unit's rows and sum of deviations from the mean, and the total of the squared deviations."""
+    row_count, unit_count = int(sizes.sum()), len(sizes)
     if not 1 < unit_count < row_count:
         return float(unit_count < row_count)
-    deviations = values - values.mean()
-    between_squares = float((np.bincount(unit_indices, deviations) ** 2 / sizes).sum())
+    between_squares = float((sums**2 / sizes).sum())
     between = between_squares / (unit_count - 1)
-    within = max(float(deviations @ deviations) - between_squares, 0) / (row_count - unit_count)
+    within = max(squares - between_squares, 0) / (row_count - unit_count)
     size = (row_count - float(sizes @ sizes) / row_count) / (unit_count - 1)
     return max(between - within, 0) / (between + (size - 1) * within) if between else 0.0
 
 
 def estimate_serial_correlation(values: np.ndarray, block_indices: np.ndarray) -> float:
     """The lag-1 autocorrelation of the blocks' standardized sums, corrected for its bias (Kendall 1954)."""
-    sums = np.bincount(block_indices, values - values.mean()) / np.sqrt(np.bincount(block_indices))
+    return compute_serial_correlation(np.bincount(block_indices), np.bincount(block_indices, values - values.mean()))
+
+
+def compute_serial_correlation(sizes: np.ndarray, sums: np.ndarray) -> float:
+    """From each block's rows and sum of deviations from the mean, in time order."""
+    sums = sums / np.sqrt(sizes)
     correlation = float(sums[1:] @ sums[:-1]) / (float(sums @ sums) or 1)
     return min(max(correlation + (1 + 3 * correlation) / len(sums), 0.0), MAX_SERIAL_CORRELATION)
 

@@ -19,6 +19,10 @@ from sievework.statistics.threshold_tables import BIN_COUNT, LOG_THRESHOLDS, THR
 METHODS: tuple[Method, ...] = get_args(Method)
 PERMUTATION_METHODS = ("yb", "dpfdr", "westfall_young")
 FAMILY_WISE_METHODS = ("westfall_young", "holm", "bonferroni", "lamp")
+# A family without permutations has weighted p-values. These methods control the same error rates for them.
+_WEIGHTED_SUBSTITUTES: dict[Method, Method] = {"yb": "by", "dpfdr": "by"} | dict.fromkeys(
+    FAMILY_WISE_METHODS, "bonferroni"
+)
 _CONFIDENCE = 0.95  # of Yekutieli and Benjamini's upper limit on V
 _ROUNDING = 1 + 1e-9  # thresholds are inclusive, but a p-value of exactly 1/20 may be rounded up
 
@@ -49,15 +53,22 @@ def compute_min_permutations(alpha: float) -> int:
     return math.ceil(1 / alpha / _ROUNDING)
 
 
+def resolve_method(method: Method, histograms: PValueHistograms) -> Method:
+    """Return `method`, or its substitute if `histograms` has no permutations."""
+    return method if histograms.permutations else _WEIGHTED_SUBSTITUTES.get(method, method)
+
+
 def compute_decisions(
     family: FamilyPValues, margins: ClassMargins, alpha: float, methods: tuple[Method, ...] = METHODS
 ) -> dict[Method, CorrectionDecision]:
+    """Apply those of `methods` that `family` supports."""
     candidates = _list_candidates(family)
     return {
         method: _decide_by_permutation(method, family.histograms, candidates, alpha)
         if method in PERMUTATION_METHODS
         else _decide_by_formula(method, family, margins, candidates, alpha)
         for method in methods
+        if resolve_method(method, family.histograms) == method
     }
 
 

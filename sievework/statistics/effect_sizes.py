@@ -21,7 +21,7 @@ def estimate_rate[Value: (float, np.ndarray)](class_count: Value, count: Value) 
     return Estimate(rate, np.clip(center - margin, 0, rate), np.clip(center + margin, rate, 1))
 
 
-def estimate_odds_ratio(tables: np.ndarray) -> Estimate[np.ndarray]:
+def estimate_odds_ratio(tables: np.ndarray, variance_inflation: np.ndarray | float = 1.0) -> Estimate[np.ndarray]:
     """Return the Mantel-Haenszel odds ratio with the Robins-Breslow-Greenland interval (in one stratum, Woolf's).
 
     The last axes of `tables` are (stratum, has the pattern, has the class). Where the ratio would be 0 or infinite,
@@ -39,5 +39,5 @@ def estimate_odds_ratio(tables: np.ndarray) -> Estimate[np.ndarray]:
     numerator, denominator = concordant.sum(axis=-1, keepdims=True), discordant.sum(axis=-1, keepdims=True)
     terms = (diagonal / numerator + (1 - diagonal) / denominator) * (concordant / numerator + discordant / denominator)
     ratio = numerator[..., 0] / denominator[..., 0]
-    factor = np.exp(Z_95 * np.sqrt(terms.sum(axis=-1) / 2))
+    factor = np.exp(Z_95 * np.sqrt(variance_inflation * terms.sum(axis=-1) / 2))
     return Estimate(ratio, ratio / factor, ratio * factor)

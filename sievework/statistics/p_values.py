@@ -14,7 +14,7 @@ class PValueHistograms:
 
     null: np.ndarray  # uint32 (BIN_COUNT, permutations)
     observed: np.ndarray  # int64 (BIN_COUNT + 1,)
-    expected: np.ndarray  # float64 (BIN_COUNT + 1,): the exact mean over all possible permutations
+    expected: np.ndarray  # float64 (BIN_COUNT + 1,): the mean under the null hypothesis
 
     @classmethod
     def create_empty(cls, permutations: int) -> PValueHistograms:
@@ -36,8 +36,8 @@ class PValueHistograms:
         return self.null.shape[1]
 
     def compute_null_mean(self) -> np.ndarray:
-        """Return the mean number of null p-values up to each threshold."""
-        return self.null.mean(axis=1).cumsum()
+        """Return the mean number of null p-values up to each threshold; without permutations, the expected one."""
+        return (self.null.mean(axis=1) if self.permutations else self.expected[:BIN_COUNT]).cumsum()
 
 
 class FamilyPValues(NamedTuple):

@@ -108,17 +108,6 @@ def test_the_library_gives_the_same_on_spark(spark):
     assert mine_patterns(BASKETS, 4, spark=spark).table.equals(mine_patterns(BASKETS, 4).table)
 
 
-def test_rules_are_tested_on_sampling_units_that_stay_on_spark(monkeypatch, transactions):
-    monkeypatch.setattr(steps, "collect_if_small", lambda rows, *_, **__: rows)
-    local, settings = naive.build_transactions(BASKETS), (PatternSettings(min_count=8), RuleSettings())
-    itemsets = steps.mine_frequent_itemsets(local, *settings, Executor())
-    expected, actual = (
-        steps.generate_association_rules(source, itemsets, *settings, Executor()).present().tables
-        for source in (local, replace(local, unit_sample=transactions))
-    )
-    assert actual == expected
-
-
 def test_the_recount_check_gives_the_same_results_on_partitions(monkeypatch, transactions):
     monkeypatch.setattr(checks, "collect_small_dataset", lambda data: data)
     local = naive.build_transactions(BASKETS)

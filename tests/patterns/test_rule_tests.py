@@ -146,17 +146,6 @@ def test_consequent_selects_rules_and_changes_no_test():
         mine_rules(baskets, consequent="nois")
 
 
-def test_tests_use_one_row_of_each_sampling_unit():
-    baskets = generate_planted_baskets(3, 200)
-    units, copies = naive.build_transactions(baskets), naive.build_transactions(baskets * 10)
-    table, presentation = run_steps(replace(copies, unit_sample=units))
-    expected = mine_rules(baskets, 1).table
-    assert table["count"].tolist() == (10 * expected["count"]).tolist()
-    np.testing.assert_allclose(table[["log10_p", "q_value"]], expected[["log10_p", "q_value"]])
-    assert table["redundant"].equals(expected["redundant"])
-    assert "The tests use one row of each of the 200 sampling units." in presentation.messages
-
-
 def test_a_dependence_warning_withdraws_the_error_rate_and_the_headlines():
     transactions = naive.build_transactions(generate_planted_baskets(3, 500))
     table, presentation = run_steps(replace(transactions, design=SamplingDesign(warning="Rows are dependent.")))

@@ -1,12 +1,13 @@
 """Naive reference implementations of the kernels, and random inputs to compare them on."""
 
+from dataclasses import replace
 from functools import cache
 
 import numpy as np
 import pyarrow as pa
 from scipy.stats import fisher_exact
 
-from sievework.dataset import Transactions
+from sievework.dataset import SamplingDesign, Transactions
 from sievework.patterns.data.itemsets import Baskets, Patterns, to_offsets
 from sievework.significance.engine.simd_counters import LANES
 from sievework.significance.permutation.label_permutations import PermutationOptions
@@ -29,6 +30,19 @@ def build_stored_transactions(matrix, labels, strata=None):
     classes = tuple(f"c{label}" for label in range(len(class_counts)))
     arguments = len(matrix), item_names, matrix.sum(axis=0), "y", classes, tuple(class_counts.tolist())
     return Transactions(rows, *arguments, stratum_count=data.margins.stratum_count)
+
+
+def add_units(transactions, groups=None, time_blocks=None):
+    """`transactions` with the sampling design of each row's group, time block, or both."""
+    columns = dict(zip(("unit", "time_block"), (ids for ids in (groups, time_blocks) if ids is not None), strict=False))
+    design = SamplingDesign(
+        unit="time_block" if groups is None else "group",
+        unit_count=len(np.unique(columns["unit"])),
+        cluster_fields=tuple(columns),
+        time_block_count=0 if time_blocks is None else int(time_blocks.max()) + 1,
+    )
+    rows = pa.table(dict(zip(transactions.rows.column_names, transactions.rows.columns, strict=True)) | columns)
+    return replace(transactions, rows=rows, design=design)
 
 
 def to_baskets(matrix):

@@ -74,22 +74,6 @@ def test_results_present_their_tables_and_charts(case):
     assert null.tables["permutation_null"].to_pandas().equals(find_significant(*case[:2], min_count=5).null)
 
 
-@pytest.mark.parametrize(("min_count", "expected_count"), [(40, 10), (8, 5), (2, 2), ("auto", 5)])
-def test_dependent_rows_are_mined_and_tested_on_one_row_per_unit(case, min_count, expected_count):
-    baskets, labels, transactions = case
-    rows = transactions.rows.filter(pc.field("row") < 100)
-    class_counts = tuple(np.bincount(rows["label"]).tolist())
-    item_counts = np.bincount(pc.list_flatten(rows["items"]))
-    sample = replace(transactions, rows=rows, row_count=100, item_counts=item_counts, class_counts=class_counts)
-    transactions = replace(transactions, unit_sample=sample)
-    *_, result = run_steps((baskets, labels, transactions), min_count)
-    expected = find_significant(baskets[:100], labels[:100], min_count=expected_count)
-    assert expected.summary.items() <= result.summary.items()
-    assert result.discoveries.to_pylist() == expected.table.to_dict("records") != []
-    assert "one random row of each of 100 sampling units" in result.messages[1]
-    assert check_significant_patterns(result, transactions)["discoveries_match_a_recount"].passed
-
-
 def test_a_dependence_warning_withdraws_the_error_rate(case):
     *_, result = run_steps((*case[:2], replace(case[2], design=SamplingDesign(warning="Rows are dependent."))))
     assert not result.summary["is_error_rate_valid"]
@@ -106,9 +90,9 @@ def test_unlabeled_data_is_not_applicable(case):
 def test_null_check_fails_on_a_biased_null(case):
     _, null, _ = run_steps(case)
     [spec] = get_step("permutation_null").checks
-    assert check_permutation_null(null, SignificanceSettings())[spec.name].passed
+    assert check_permutation_null(null)[spec.name].passed
     null.family_statistics.histograms.null *= 2
-    assert not check_permutation_null(null, SignificanceSettings())[spec.name].passed
+    assert not check_permutation_null(null)[spec.name].passed
 
 
 @pytest.mark.parametrize("column", ["count", "class_count", "log10_p"])

@@ -8,7 +8,6 @@ from scipy.special import logsumexp
 from scipy.stats import hypergeom
 
 from sievework import find_significant
-from sievework.settings.significance import SignificanceSettings
 from sievework.significance.checks import check_permutation_null, check_significant_patterns
 from sievework.significance.permutation import programs
 from sievework.significance.permutation.label_permutations import PermutationOptions
@@ -106,7 +105,7 @@ def test_adjusting_reverses_simpsons_paradox():
     assert 1 < rows["i0",]["odds_ratio_low"] < 4 < rows["i0",]["odds_ratio_high"]
     assert rows["i0",]["lift"] > 1
     assert "adjusted for site" in result.messages[1]
-    checks = check_permutation_null(null, SignificanceSettings()) | check_significant_patterns(result, transactions)
+    checks = check_permutation_null(null) | check_significant_patterns(result, transactions)
     assert all(check.passed for check in checks.values())
     unadjusted = naive.build_stored_transactions(matrix, labels, strata[::-1] * (np.arange(4000) < 2000))
     assert not check_significant_patterns(result, unadjusted)["discoveries_match_a_recount"].passed

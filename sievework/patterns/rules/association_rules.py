@@ -10,12 +10,10 @@ from sievework.patterns.data.itemsets import Patterns
 from sievework.patterns.data.transaction_database import PatternQuery
 from sievework.patterns.lcm.support_threshold import SupportHistogram
 from sievework.patterns.rules.lattice import ItemsetLattice, build_patterns, expand_ranges
-from sievework.patterns.rules.rule_tests import RuleIndices
+from sievework.patterns.rules.rule_tests import RuleIndices, RuleTester
 from sievework.settings.patterns import RuleSettings
 
 _BATCH_RULES = 2**21  # maximum number of rules from one batch of itemsets
-
-type RuleTest = Callable[[RuleIndices], dict[str, np.ndarray]]  # gives `RuleSet.tests`
 
 
 class RuleSearch(NamedTuple):
@@ -69,7 +67,7 @@ def add_productive_rules(
     allowed_consequents: tuple[int, ...],
     settings: RuleSettings,
     limit: int,
-    test_rules: RuleTest,
+    tester: RuleTester,
 ) -> RuleSearch:
     """Add the productive rules below the confidence threshold that have one item as their consequent.
 
@@ -89,7 +87,7 @@ def add_productive_rules(
     antecedent, consequent, joint = (counts[indices] for indices in added)
     lift = joint * counts[0] / (antecedent * consequent)
     added = added.take((joint / antecedent < settings.confidence_threshold) & (lift > 1) & (lift >= settings.min_lift))
-    rules = RuleIndices(*np.hstack([search.rules, added.take(test_rules(added)["productive"])]))
+    rules = RuleIndices(*np.hstack([search.rules, tester.select_productive(added)]))
     order = np.lexsort((rules.unions, -counts[rules.unions], lengths[rules.unions]))
     truncation = search.truncation
     if len(order) > limit:
@@ -99,7 +97,7 @@ def add_productive_rules(
     return RuleSearch(lattice, rules.take(order[:limit]), truncation)
 
 
-def build_rule_set(search: RuleSearch, test_rules: RuleTest) -> RuleSet:
+def build_rule_set(search: RuleSearch, tester: RuleTester) -> RuleSet:
     itemsets = search.lattice.to_patterns()
     counts, basket_count = itemsets.counts, int(itemsets.counts[0])
     antecedents, consequents, unions = search.rules
@@ -107,7 +105,7 @@ def build_rule_set(search: RuleSearch, test_rules: RuleTest) -> RuleSet:
     rules = search.rules.take(order)
     sides = itemsets.take(rules.antecedents), itemsets.take(rules.consequents)
     measures = compute_measures(counts[rules.unions], sides[0].counts, sides[1].counts, basket_count)
-    return RuleSet(*sides, measures, test_rules(rules))
+    return RuleSet(*sides, measures, tester.compute_columns(rules))
 
 
 def _batch_itemsets(lattice: ItemsetLattice, required: tuple[int, ...]) -> Iterator[np.ndarray]:

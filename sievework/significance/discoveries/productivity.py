@@ -10,6 +10,7 @@ import numpy as np
 
 from sievework.kernels.jit import njit
 from sievework.patterns.data.itemsets import Patterns
+from sievework.significance.class_tests import ClassTester
 from sievework.significance.permutation.labeled_transactions import TestedRows
 from sievework.significance.permutation.tidset_counts import TidsetCounts, count_itemsets
 from sievework.statistics.fisher import Alternative
@@ -30,10 +31,22 @@ def count_tidsets(data: TestedRows, generators: Patterns, labels: np.ndarray, ma
     _, first, inverse = np.unique(np.append(keys, keys[owners] - item_hashes), return_index=True, return_inverse=True)
     sources = np.append(np.arange(generators.size), owners)[first]
     omitted = np.append(np.full(generators.size, -1), generators.items)[first]
-    itemsets = generators.take(sources)
-    itemsets = itemsets.select_items(itemsets.items != np.repeat(omitted, itemsets.lengths))
+    itemsets = _omit_items(generators.take(sources), omitted)
     distinct = count_itemsets(data, itemsets, labels[sources], max_rows)
     return TidsetCounts(*(column[inverse] for column in distinct))
+
+
+def compute_item_log_p(
+    tester: ClassTester, generators: Patterns, labels: np.ndarray, positions: np.ndarray
+) -> np.ndarray:
+    """Return the clustered log p-value of each of `generators.items[positions]`, among the rows of its parent."""
+    owners = generators.offsets.searchsorted(positions, side="right") - 1
+    tested = generators.take(owners)
+    return tester.run_tests(tested, labels[owners], _omit_items(tested, generators.items[positions])).log_p
+
+
+def _omit_items(itemsets: Patterns, omitted: np.ndarray) -> Patterns:
+    return itemsets.select_items(itemsets.items != np.repeat(omitted, itemsets.lengths))
 
 
 @njit

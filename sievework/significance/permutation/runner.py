@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from sievework.errors import InputError
 from sievework.execution.executor import Broadcast, broadcast_value, run_tasks
 from sievework.patterns.data.itemsets import Baskets, Patterns
 from sievework.significance.engine.interpreter import count_class_supports, count_null_histogram
@@ -29,7 +28,6 @@ from sievework.significance.permutation.programs import compile_family
 if TYPE_CHECKING:
     from pyspark.sql import SparkSession
 
-MAX_TESTS = 50_000_000  # patterns times classes; this bounds the time
 MIN_RETAINED_TESTS = 1_000_000
 _TRIAL_ROWS, _TRIAL_ITEMS = 4000, 50_000
 
@@ -40,18 +38,12 @@ def run_permutation_tasks(
     tasks: list[np.ndarray],
     options: PermutationOptions,
     spark: SparkSession | None,
-    max_reported: int = 1,
+    max_tests: int = MIN_RETAINED_TESTS,
 ) -> tuple[FamilyStatistics, list[float]]:
-    """Return the family's statistics, with at least `max_reported` tests retained, and the CPU seconds per task.
+    """Return the family's statistics, with the strongest `max_tests` tests retained, and the CPU seconds per task.
 
     Each of `tasks` is an array of pattern indices. Partitioned rows have one task per block instead.
     """
-    if (test_count := patterns.size * len(data.margins.tested_classes)) > MAX_TESTS:
-        raise InputError(
-            f"{patterns.size:,} patterns and {len(data.margins.class_counts):,} classes make {test_count:,} tests, and "
-            f"the limit is {MAX_TESTS:,}: raise patterns.min_count, or lower patterns.budget"
-        )
-    max_tests = max(max_reported, patterns.size, MIN_RETAINED_TESTS)
     if isinstance(data, PartitionedTransactions):
         accumulator = run_block_tasks(data, patterns, options, max_tests)
     else:

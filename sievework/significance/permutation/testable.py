@@ -2,7 +2,7 @@
 
 A pattern's count bounds its minimum attainable p-value (Tarone 1990). Each round lowers the minimum count and tests
 only the new patterns, until no rarer pattern could reach the threshold. Tasks mine and test in batches, and retain
-only the histograms and the strongest tests. On partitioned rows no task can mine alone, so each round is stored.
+only the histograms and the strongest tests. On partitioned or dependent rows, each round is stored instead.
 """
 
 import logging
@@ -24,8 +24,8 @@ from sievework.settings.significance import SignificanceSettings
 from sievework.significance.permutation.family_statistics import FamilyStatistics
 from sievework.significance.permutation.label_permutations import PermutationOptions
 from sievework.significance.permutation.labeled_transactions import LabeledTransactions, TestedRows
-from sievework.significance.permutation.runner import compute_family_statistics, load_kernels, run_permutation_tasks
-from sievework.statistics.corrections import compute_decisions
+from sievework.significance.permutation.runner import compute_family_statistics, load_kernels
+from sievework.statistics.corrections import compute_decisions, resolve_method
 from sievework.statistics.margins import ClassMargins
 from sievework.statistics.threshold_tables import LOG_THRESHOLDS
 
@@ -50,7 +50,8 @@ class TestableSearch:
     seed: int
     spark: SparkSession | None
     worker_count: int | None
-    mine_partitioned: Callable[[int], Patterns] | None = None  # the closed patterns at a count, for partitioned rows
+    # Mines and tests the closed patterns whose counts are in a range, where tasks cannot test as they mine.
+    test_stored_family: Callable[[range], tuple[FamilyStatistics, list[float]]] | None = None
 
     def run_first_round(self) -> tuple[FamilyStatistics, int, list[float]]:
         """Return the statistics, minimum count and task seconds of a round that is independent of alpha and method."""
@@ -60,7 +61,7 @@ class TestableSearch:
 
     def run_remaining_rounds(self, statistics: FamilyStatistics, min_count: int) -> tuple[FamilyStatistics, int]:
         """Return the final statistics and minimum count. The argument `statistics` is not modified."""
-        method = self.settings.method
+        method = resolve_method(self.settings.method, statistics.histograms)
         while True:
             decision = compute_decisions(statistics.p_values, self.data.margins, self.settings.alpha, (method,))[method]
             next_count = find_min_testable_count(self.data.margins, decision.threshold)
@@ -73,20 +74,14 @@ class TestableSearch:
 
     def _run_round(self, counts: range, test_count: int) -> tuple[FamilyStatistics, list[float]]:
         log.info("testing the closed patterns in at least %s rows", f"{counts.start:,}")
-        if isinstance(self.data, LabeledTransactions):
-            statistics, seconds = self._run_mining_tasks(self.data, counts)
+        if self.test_stored_family:
+            statistics, seconds = self.test_stored_family(counts)
+            statistics = statistics.keep_strongest(self.settings.max_reported, LOG_THRESHOLDS[-1])
         else:
-            statistics, seconds = self._test_stored_patterns(counts)
+            assert isinstance(self.data, LabeledTransactions)
+            statistics, seconds = self._run_mining_tasks(self.data, counts)
         _validate_test_count(test_count + statistics.histograms.test_count, counts, self.settings)
         return statistics, seconds
-
-    def _test_stored_patterns(self, counts: range) -> tuple[FamilyStatistics, list[float]]:
-        assert self.mine_partitioned is not None
-        patterns, max_reported = self.mine_partitioned(counts.start), self.settings.max_reported
-        patterns = patterns.take(np.flatnonzero(patterns.counts < counts.stop))
-        options = PermutationOptions(self.settings.permutations, self.seed)
-        statistics, seconds = run_permutation_tasks(self.data, patterns, [], options, self.spark, max_reported)
-        return statistics.keep_strongest(max_reported, LOG_THRESHOLDS[-1]), seconds
 
     def _run_mining_tasks(self, data: LabeledTransactions, counts: range) -> tuple[FamilyStatistics, list[float]]:
         database = build_database(data.baskets, counts.start, self.query)

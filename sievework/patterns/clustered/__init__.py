@@ -1,0 +1,1 @@
+"""Tests of association between itemsets when rows are dependent within sampling units."""
