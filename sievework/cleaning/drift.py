@@ -14,6 +14,7 @@ class ColumnProfile(NamedTuple):
     percentiles: list[float] | None = None  # of a numeric column
     frequencies: dict[str, float] | None = None  # of a categorical column, relative
     unit: str | None = None
+    is_label: bool = False
 
 
 type DataProfile = dict[str, ColumnProfile]  # by column name
@@ -24,21 +25,39 @@ def compute_profile(schema: Schema, sample: EncodedBatch) -> DataProfile:
     for feature, values in zip(schema.features, sample.values.T, strict=True):
         present, column = np.sort(values[~np.isnan(values)]), ColumnProfile(feature.missing / schema.row_count)
         if len(present) and feature.kind == "number":
-            percentiles = present[(PERCENTILES * len(present)).astype(int)]
-            column = column._replace(percentiles=percentiles.tolist(), unit=feature.unit)
+            column = column._replace(percentiles=_get_percentiles(present), unit=feature.unit)
         elif len(present):
             frequencies = np.bincount(feature.to_states(present).astype(int), minlength=len(feature.states))
             frequencies = frequencies / len(present)
             column = column._replace(frequencies=dict(zip(feature.states, frequencies.tolist(), strict=True)))
         profile[feature.name] = column
     if schema.label is not None:
-        frequencies = np.array(schema.class_counts) / schema.row_count
-        profile[schema.label] = ColumnProfile(0, None, dict(zip(schema.classes, frequencies.tolist(), strict=True)))
+        profile[schema.label] = _profile_label(schema, sample)
     return profile
 
 
+def _profile_label(schema: Schema, sample: EncodedBatch) -> ColumnProfile:
+    """A numeric target is profiled by its values: its classes are quantile bins, which hide a shift and get renamed."""
+    if schema.target_type == "number":
+        return ColumnProfile(0, _get_percentiles(np.sort(sample.target)), is_label=True)
+    frequencies = np.array(schema.class_counts) / schema.row_count
+    return ColumnProfile(0, None, dict(zip(schema.classes, frequencies.tolist(), strict=True)), is_label=True)
+
+
+def _get_percentiles(sorted_values: np.ndarray) -> list[float]:
+    return sorted_values[(PERCENTILES * len(sorted_values)).astype(int)].tolist()
+
+
 def measure_drift(previous: DataProfile, current: DataProfile) -> dict[str, tuple[float, str]]:
-    """For each column of either version, a distance from 0 to 1 and a description of the largest change."""
+    """For each column of either version, a distance from 0 to 1 and a description of the largest change.
+
+    A column that is the label in only one version is omitted: that is a change of settings, and of its encoding.
+    """
+    old_labels, new_labels = ({name for name in profile if profile[name].is_label} for profile in (previous, current))
+    previous, current = (
+        {name: column for name, column in profile.items() if name not in old_labels ^ new_labels}
+        for profile in (previous, current)
+    )
     drift = dict.fromkeys(previous, (1.0, "is no longer analysed")) | dict.fromkeys(current, (1.0, "is new"))
     for name in previous.keys() & current.keys():
         old, new = previous[name], current[name]

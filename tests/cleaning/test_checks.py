@@ -79,6 +79,28 @@ def test_drift_is_a_distance_between_distributions():
     assert drift["c"][1] == "is 'a' in 75% of the rows, against 50% before"
 
 
+def test_a_numeric_target_drifts_by_its_values_not_by_the_names_of_its_bins():
+    def measure_distance(prices):
+        profiles = (
+            clean_table({"x": np.arange(len(values)) % 2}, values.round(2).astype(str), label_name="price").profile
+            for values in (similar_prices[:400], prices)
+        )
+        return measure_drift(*profiles)["price"][0]
+
+    similar_prices = np.random.default_rng(0).normal(100, 10, 420)
+    assert measure_distance(similar_prices) < 0.05
+    assert measure_distance(similar_prices + 10) == pytest.approx(0.38, abs=0.06)
+
+
+@pytest.mark.parametrize("values", [np.arange(200) * 1.5, np.arange(200) % 3, np.arange(200) % 2 == 0])
+def test_setting_or_clearing_the_label_is_not_drift(values):
+    features = {"x": "ab" * 100}
+    unlabelled = clean_table(features | {"y": values}).profile
+    labelled = clean_table(features, values.astype(str), label_name="y").profile
+    for profiles in ((unlabelled, labelled), (labelled, unlabelled)):
+        assert max(distance for distance, _ in measure_drift(*profiles).values()) == 0
+
+
 @pytest.fixture(params=["pandas", "spark"])
 def typed_rows(request):
     plan = clean_table(COLUMNS, "pqpq").plan
