@@ -18,6 +18,7 @@ from sievework.report.summary import build_summary, get_software_versions
 from sievework.settings import Settings
 from sievework.stages import get_step, list_assets, parse_stages
 from sievework.step_runner import StepRunner
+from sievework.utils.uris import remove_query
 
 
 def analyze(
@@ -80,7 +81,7 @@ def analyze(
         "format": format,
     }
     provenance = {
-        "name": name or (Path(os.fspath(data)).stem if is_path(data) else "data"),
+        "name": name or (Path(remove_query(os.fspath(data))).stem if is_path(data) else "data"),
         "source": build_source(data, label, format).model_dump(mode="json") if is_path(data) else frame_source,
         "fingerprint": None,
         "settings": parsed_settings.model_dump(mode="json"),

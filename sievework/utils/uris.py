@@ -19,6 +19,11 @@ def is_uri(location: str) -> bool:
     return bool(re.match(r"[A-Za-z][A-Za-z0-9+.-]*://", location))
 
 
+def remove_query(location: str) -> str:
+    """A URI without its file system options. A local path may contain "?", and is unchanged."""
+    return location.partition("?")[0] if is_uri(location) else location
+
+
 def validate_no_credentials(location: str) -> None:
     """Raise an InputError, which does not repeat `location`, if it is a URI with a password, key or token."""
     if not (match := re.fullmatch(r"([A-Za-z][A-Za-z0-9+.-]*)://([^?#]*)(.*)", location, re.DOTALL)):
