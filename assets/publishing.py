@@ -8,7 +8,6 @@ from resources.io_manager import VersionedIOManager
 from resources.storage.metadata import build_links
 from resources.storage.versioning import VersionedOutputs
 from sievework.report.declarations import dataset_report
-from sievework.report.index import write_index
 from sievework.report.snapshot import list_published_names
 from sievework.stages import ASSET_STAGES, STUDIES, STUDY_STAGES
 
@@ -22,6 +21,9 @@ def published_results(
         outputs = sievework_io.open_dataset(context.partition_key)
         outputs.require("clean_dataset")  # raw rows alone are no result, and must not replace one
         published_assets = publish_outputs(outputs)
+    catalog = sievework_io.catalog.datasets
+    catalog.get_failure_path(context.partition_key).unlink(missing_ok=True)
+    catalog.write_index()
     links = build_links(context.partition_key if (outputs.results_directory / "report.html").exists() else None)
     return dg.MaterializeResult(metadata=links | {"path": outputs.results_directory, "assets": published_assets})
 
@@ -30,6 +32,7 @@ def published_results(
 def index_page(sievework_io: dg.ResourceParam[VersionedIOManager]) -> dg.MaterializeResult:
     """results/_studies, and results/index.html with one row for each data set that has results."""
     publish_outputs(sievework_io.open_outputs(STUDIES))
+    sievework_io.catalog.datasets.write_index()
     results = sievework_io.catalog.home.results
     dataset_count = len(set(list_published_names(results)) - {STUDIES})
     return dg.MaterializeResult(metadata=build_links() | {"path": results / "index.html", "data sets": dataset_count})
@@ -44,5 +47,4 @@ def publish_outputs(outputs: VersionedOutputs) -> list[str]:
         if "dataset_report" not in usable and (directory / "report.html").exists():
             presentations.append(dataset_report.function(summary, records).present())  # of the stages that remain
         outputs.publication.write(presentations, summary)
-    write_index(directory.parent)
     return list(usable)

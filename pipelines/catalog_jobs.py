@@ -73,6 +73,11 @@ def configure(context: dg.OpExecutionContext, sievework_io: dg.ResourceParam[Ver
         updated = previous.reset(config.get("reset") or ()).update(
             source, config.get("label"), config.get("format"), list_assignments(config), keep_settings=True
         )
+        if sievework_io.sources.has_left_inbox(updated.source):
+            raise InputError(
+                f"{' + '.join(updated.source.locations)} has left the inbox, so {updated.name} cannot be analysed "
+                "again. Put the file back, or give its new path as `source`."
+            )
         if (updated.source, updated.settings.reading) != (previous.source, previous.settings.reading):
             sievework_io.sources.open(updated.source, updated.settings.reading, updated.name)
         catalog.save(updated)

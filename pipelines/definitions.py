@@ -7,7 +7,7 @@ from pipelines.catalog_jobs import CATALOG_JOBS
 from pipelines.deployment import Deployment
 from pipelines.jobs import ASSETS, analyse_dataset, compare_datasets
 from pipelines.schedules import nightly
-from pipelines.sensors import dead_runs, new_data, new_results, unpublished_runs
+from pipelines.sensors import dead_runs, failed_runs, new_data, new_results, unpublished_runs
 from resources.catalog.resource import CatalogResource
 from resources.io_manager import IO_MANAGER_KEY, VersionedIOManager
 from resources.score_cache import ScoreCacheResource
@@ -22,7 +22,7 @@ def build_definitions(deployment: Deployment) -> dg.Definitions:
         assets=ASSETS,
         jobs=[analyse_dataset, compare_datasets, *CATALOG_JOBS],
         schedules=[nightly],
-        sensors=[dead_runs, new_data, new_results, unpublished_runs],
+        sensors=[dead_runs, failed_runs, new_data, new_results, unpublished_runs],
         resources={
             IO_MANAGER_KEY: io_manager,
             "catalog": io_manager.catalog,

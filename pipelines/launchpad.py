@@ -1,6 +1,7 @@
 """The settings model as a Dagster config schema, so that the Launchpad completes, describes and checks its keys."""
 
 import json
+import re
 from collections.abc import Iterator, Mapping
 from types import NoneType
 from typing import Any, Literal, get_args, get_origin
@@ -10,6 +11,8 @@ from pydantic.fields import FieldInfo
 
 from sievework.base_model import Model
 from sievework.settings import Settings
+
+_SCIENTIFIC_NOTATION = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)[eE][-+]?\d+")
 
 
 def build_optional_field(config_type: Any, description: str) -> dg.Field:
@@ -45,18 +48,24 @@ def _build_fields(model: type[Model], prefix: str) -> dict[str, dg.Field]:
 
 
 def _to_config_type(annotation: Any, name: str) -> Any:
-    """Any for text and unions, since YAML reads a column named 1 as a number. The settings model validates them."""
+    """Mostly Any: Dagster's YAML reads a column named 1 as a number, and 1e-3 as text. The model validates them."""
     if get_origin(annotation) is Literal and all(isinstance(value, str) for value in get_args(annotation)):
         return dg.Enum(name, [dg.EnumValue(value) for value in get_args(annotation)])
-    return next((scalar for scalar in (bool, int, float) if annotation in (scalar, scalar | NoneType)), dg.Any)
+    return bool if annotation in (bool, bool | NoneType) else dg.Any
 
 
 def _format_assignments(model: type[Model], values: Mapping[str, Any], prefix: str) -> Iterator[str]:
     for key, value in values.items():
         if section := _find_section_model(model.model_fields[key]):
             yield from _format_assignments(section, value, f"{prefix}{key}.")
+        elif _accepts_number(model.model_fields[key].annotation) and _SCIENTIFIC_NOTATION.fullmatch(str(value)):
+            yield f"{prefix}{key}={float(value)}"
         else:
             yield f"{prefix}{key}={json.dumps(value, ensure_ascii=False)}"
+
+
+def _accepts_number(annotation: Any) -> bool:
+    return annotation in (int, float) or any(map(_accepts_number, get_args(annotation)))
 
 
 def _find_section_model(field: FieldInfo) -> type[Model] | None:

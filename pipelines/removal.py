@@ -7,10 +7,10 @@ import dagster as dg
 
 from assets.support.options import DATASETS
 from resources.catalog.home_directory import validate_name
-from resources.catalog.resource import lock_dataset
+from resources.catalog.resource import HOME_TAG, lock_dataset
 from resources.io_manager import VersionedIOManager
 from sievework.errors import InputError
-from sievework.report.index import write_index
+from sievework.stages import ASSET_STAGES
 
 
 def remove_datasets(io_manager: VersionedIOManager, instance: dg.DagsterInstance, names: Sequence[str]) -> None:
@@ -33,8 +33,29 @@ def remove_datasets(io_manager: VersionedIOManager, instance: dg.DagsterInstance
             locations = set(catalog.find_locations(name) or ())
             catalog.delete(name)
             instance.delete_dynamic_partition(str(DATASETS.name), name)
+            _delete_runs(instance, {"dagster/partition": name, HOME_TAG: str(home.root)})
             shutil.rmtree(home.results / name, ignore_errors=True)
             io_manager.get_store(name).root.delete()
             unused_locations = {location for location in locations if not catalog.has_source(location)}
             io_manager.sources.delete_cached_files(name, unused_locations)
-    write_index(home.results)
+    _restore_latest_materializations(instance)
+    catalog.write_index()
+
+
+def _delete_runs(instance: dg.DagsterInstance, tags: dict[str, str]) -> None:
+    """The assets' pages show the events of these runs, and Dagster cannot wipe a single partition."""
+    for run in instance.get_runs(dg.RunsFilter(tags=tags)):
+        if run.is_finished:
+            instance.delete_run(run.run_id)
+
+
+def _restore_latest_materializations(instance: dg.DagsterInstance) -> None:
+    """Dagster keeps a copy of each asset's latest materialization, which outlives the deletion of its run."""
+    keys = [dg.AssetKey(asset) for asset in (*ASSET_STAGES, "published_results")]
+    for key, latest in instance.get_latest_materialization_events(keys).items():
+        if latest and latest.run_id and not instance.has_run(latest.run_id):
+            if records := instance.fetch_materializations(key, limit=1).records:
+                instance.event_log_storage.store_asset_event(records[0].event_log_entry, records[0].storage_id)
+            else:
+                instance.wipe_assets([key])
+    instance.wipe_asset_cached_status(keys)

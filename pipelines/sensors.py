@@ -9,7 +9,14 @@ from assets.support.options import DATASETS
 from pipelines.catalog_jobs import CATALOG_JOB_LOCK, CATALOG_JOBS
 from pipelines.file_watcher import FileWatcher, list_dataset_files, list_inbox_files, list_with_side_files
 from pipelines.jobs import analyse_dataset, compare_datasets, request_run
-from pipelines.status import SOURCE_LEFT_INBOX, get_quick_statuses, has_last_run_failed
+from pipelines.removal import remove_datasets
+from pipelines.status import (
+    SOURCE_LEFT_UNANALYSED,
+    find_last_run,
+    get_quick_statuses,
+    has_last_run_failed,
+    has_source_left_inbox,
+)
 from resources.catalog.registry import DatasetRequest
 from resources.catalog.resource import HOME_TAG, CatalogResource, is_locked
 from resources.io_manager import VersionedIOManager
@@ -48,14 +55,18 @@ def new_data(
     partitions = set(context.instance.get_dynamic_partitions(str(DATASETS.name)))
     new_names, deleted_names = sorted(set(names) - partitions), sorted((partitions & watcher.seen.keys()) - set(names))
     watcher.retain({*names, *inbox_files, *(f"request/{name}" for name in request_files)})
+    statuses = get_quick_statuses(sievework_io, sorted({*changed, *requested}))
+    for name, status in statuses.items():
+        if status is SOURCE_LEFT_UNANALYSED and name in partitions and catalog.load(name).has_only_source:
+            remove_datasets(sievework_io, context.instance, [name])  # nothing of it is worth keeping
     requests = [
         request_run(name)
-        for name, status in get_quick_statuses(sievework_io, sorted({*changed, *requested})).items()
-        if status is not SOURCE_LEFT_INBOX
+        for name, status in statuses.items()
+        if not has_source_left_inbox(status)
         and (
             not status.is_published  # the command line publishes just before it saves the YAML file
             or (name in requested and status.outdated_assets)
-            or has_last_run_failed(context.instance, name)
+            or has_last_run_failed(context.instance, catalog, name)
         )
     ]
     return dg.SensorResult(
@@ -85,6 +96,23 @@ def unpublished_runs(
         if not status.is_published and status.outdated_assets and "clean_dataset" not in status.outdated_assets:
             return request_run(name, ["published_results"])
     return dg.SkipReason("The run left nothing to publish.")
+
+
+@dg.run_failure_sensor(minimum_interval_seconds=5, default_status=_RUNNING)
+def failed_runs(context: dg.RunFailureSensorContext, catalog: CatalogResource) -> None:
+    """Show in the index that a data set's last run failed, and why."""
+    name = context.dagster_run.tags.get("dagster/partition", "")
+    last_run = find_last_run(context.instance, catalog.datasets, name)
+    if last_run and last_run.run_id == context.dagster_run.run_id:
+        catalog.datasets.record_outcome(name, _describe_failure(context))
+
+
+def _describe_failure(context: dg.RunFailureSensorContext) -> str:
+    for event in context.get_step_failure_events():
+        if expected := event.step_failure_data.user_failure_data:
+            return str(expected.description)
+        return f"{event.step_key} failed. Run {context.dagster_run.run_id[:8]} in `sievework ui` has the log."
+    return str(context.failure_event.message)
 
 
 @dg.sensor(job=compare_datasets, minimum_interval_seconds=60, default_status=_RUNNING)

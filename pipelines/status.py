@@ -2,11 +2,13 @@
 
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
-from pathlib import Path
 from typing import NamedTuple
 
 import dagster as dg
 
+from pipelines.jobs import analyse_dataset
+from resources.catalog.registry import Catalog
+from resources.catalog.resource import HOME_TAG
 from resources.io_manager import VersionedIOManager
 from resources.sources import FingerprintUnknownError
 from sievework.report.snapshot import find_summary
@@ -22,6 +24,7 @@ class DatasetStatus(NamedTuple):
 
 
 SOURCE_LEFT_INBOX = DatasetStatus("kept; its source has left the inbox", True, ())
+SOURCE_LEFT_UNANALYSED = DatasetStatus("none; its source has left the inbox", True, ())
 
 
 def get_status(io_manager: VersionedIOManager, name: str, *, quick: bool = False) -> DatasetStatus:
@@ -30,9 +33,8 @@ def get_status(io_manager: VersionedIOManager, name: str, *, quick: bool = False
     has_results = directory.is_dir()
     try:
         config = io_manager.catalog.datasets.load(name)
-        is_inbox_source = has_results and io_manager.sources.is_in_inbox(config.source)
-        if is_inbox_source and not all(Path(location).exists() for location in config.source.locations):
-            return SOURCE_LEFT_INBOX
+        if io_manager.sources.has_left_inbox(config.source):
+            return SOURCE_LEFT_INBOX if has_results else SOURCE_LEFT_UNANALYSED
         outputs = io_manager.resolve_dataset(config, quick=quick or not has_results)
         outdated_assets = outputs.list_outdated()
         is_published = not outdated_assets or outputs.is_published()
@@ -62,6 +64,24 @@ def get_quick_statuses(
     return {name: future.result() if future in finished else unknown for name, future in futures.items()}
 
 
-def has_last_run_failed(instance: dg.DagsterInstance, name: str) -> bool:
-    """Dagster then shows the partition as failed until a run succeeds, even if the results are up to date."""
-    return any(run.is_failure for run in instance.get_runs(dg.RunsFilter(tags={"dagster/partition": name}), limit=1))
+def has_source_left_inbox(status: DatasetStatus) -> bool:
+    return status in (SOURCE_LEFT_INBOX, SOURCE_LEFT_UNANALYSED)
+
+
+def find_last_run(instance: dg.DagsterInstance, catalog: Catalog, name: str) -> dg.DagsterRun | None:
+    """Other projects on the instance may use the same partition key. A run that did not start has no HOME_TAG."""
+    partition = {"dagster/partition": name}
+    home = str(catalog.home.root)
+    filters = (
+        dg.RunsFilter(tags=partition | {HOME_TAG: home}),
+        dg.RunsFilter(job_name=analyse_dataset.name, tags=partition),
+    )
+    records = [record for run_filter in filters for record in instance.get_run_records(run_filter, limit=1)]
+    own_records = [record for record in records if record.dagster_run.tags.get(HOME_TAG, home) == home]
+    return max(own_records, key=lambda record: record.storage_id).dagster_run if own_records else None
+
+
+def has_last_run_failed(instance: dg.DagsterInstance, catalog: Catalog, name: str) -> bool:
+    """The index or Dagster then shows a failure until a run succeeds, even if the results are up to date."""
+    last_run = find_last_run(instance, catalog, name)
+    return catalog.get_failure_path(name).exists() or (last_run is not None and last_run.is_failure)

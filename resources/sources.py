@@ -91,6 +91,9 @@ class SourceReader(ConfigurableResource):
     def is_in_inbox(self, source: Source) -> bool:
         return all(str(Path(location).parent) == self.inbox_directory for location in source.locations)
 
+    def has_left_inbox(self, source: Source) -> bool:
+        return self.is_in_inbox(source) and not all(Path(location).exists() for location in source.locations)
+
     def delete_cached_files(self, name: str, unused_locations: set[str]) -> None:
         """Delete the unpacked copies of data set `name`, and the downloads of `unused_locations`."""
         _validated_readers.clear()

@@ -53,6 +53,7 @@ def add_datasets(deployment: Deployment, requests: Sequence[DatasetRequest]) -> 
             config = catalog.register(request)
             instance.add_dynamic_partitions(str(DATASETS.name), [config.name])
             console.echo(f"Added {config.name}: {catalog.get_path(config.name)}")
+    catalog.write_index()
 
 
 def compare_results(deployment: Deployment) -> None:

@@ -1,7 +1,8 @@
 """Running the assets in this process, recorded in the home's Dagster instance."""
 
 import logging
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from typing import Any
 
 import dagster as dg
@@ -14,6 +15,7 @@ from pipelines.deployment import Deployment
 from pipelines.instance import open_instance
 from pipelines.jobs import analyse_dataset, compare_datasets
 from resources.catalog.dataset_config import DatasetConfig
+from resources.catalog.registry import Catalog
 from resources.catalog.resource import lock_dataset
 from resources.failures import IS_COMMAND_LINE
 from resources.io_manager import IO_MANAGER_KEY
@@ -33,7 +35,7 @@ def run_dataset(
     """
     io_manager = create_io_manager(deployment)
     catalog = io_manager.catalog.datasets
-    with lock_dataset(deployment.home, name):
+    with lock_dataset(deployment.home, name), _record_outcome(catalog, name):
         saved_text, config = catalog.read_text(name), load_config()
         outputs = io_manager.resolve_dataset(config)
         if outdated := outputs.list_outdated(stages):
@@ -58,6 +60,18 @@ def run_dataset(
                 "%s was edited during the run. The edit stays, and the results predate it.", catalog.get_path(name)
             )
     return outdated
+
+
+@contextmanager
+def _record_outcome(catalog: Catalog, name: str) -> Iterator[None]:
+    """A command can fail or succeed without a Dagster run, and no sensor may be running."""
+    try:
+        yield
+    except Exception as error:
+        with suppress(OSError):  # the failure may be a full disk
+            catalog.record_outcome(name, str(error) or repr(error))
+        raise
+    catalog.record_outcome(name, None)
 
 
 def run_studies(deployment: Deployment) -> None:

@@ -42,7 +42,11 @@ class DatasetConfig:
             raise InputError(
                 f"{_COMMAND_SETTINGS_KEY} lists what --set saved, and can be deleted. Settings go at the top level."
             )
-        return cls(name, document, home).validate()
+        config = cls(name, document, home).validate()
+        locations = tuple(_relocate_inbox_file(location, name, home) for location in config.source.locations)
+        if locations == config.source.locations:
+            return config
+        return config.update(Source(locations=locations), None, None, (), keep_settings=True)
 
     def validate(self) -> Self:
         _ = self.source, self.settings
@@ -62,6 +66,11 @@ class DatasetConfig:
         # A section with nothing under it is null in YAML.
         values = {str(key): value for key, value in self.document.items() if value is not None}
         return Settings.parse(**{key: value for key, value in values.items() if key not in _RESERVED_KEYS})
+
+    @property
+    def has_only_source(self) -> bool:
+        """Whether the document holds nothing that a user chose."""
+        return self.document.keys() <= {"version", "source"}
 
     def to_yaml(self) -> str:
         stream, yaml = io.StringIO(), YAML()
@@ -87,7 +96,10 @@ class DatasetConfig:
         document.setdefault("version", VERSION)
         command_settings = dict(document.pop(_COMMAND_SETTINGS_KEY, None) or {})
         if source:
-            document["source"] = source.locations[0] if len(source.locations) == 1 else list(source.locations)
+            locations = [_to_home_relative(location, self.home) for location in source.locations]
+            document["source"] = locations[0] if len(locations) == 1 else locations
+        if label and label.startswith("file:"):
+            label = f"file:{_to_home_relative(label.removeprefix('file:'), self.home)}"
         if source and not keep_settings:
             for key, value in command_settings.items():
                 _unset_nested(document, key.split("."), value)
@@ -115,6 +127,23 @@ class DatasetConfig:
                 if f"{saved_key}.".startswith(f"{key}."):
                     del document[_COMMAND_SETTINGS_KEY][saved_key]
         return type(self)(self.name, document, self.home)
+
+
+def _to_home_relative(location: str, home: Path) -> str:
+    """A file in inbox/ or demo/ is saved by its relative path, so that a moved or copied home reads its own."""
+    path = Path(location)
+    is_inside = any(path.is_relative_to(home / directory) for directory in ("inbox", "demo"))
+    return str(path.relative_to(home)) if is_inside else location
+
+
+def _relocate_inbox_file(location: str, name: str, home: Path) -> str:
+    """Releases before 0.3 saved an inbox file's absolute path, which after a move or copy is in the original home."""
+    path = Path(location)
+    if not (path.is_absolute() and path.parent.name == "inbox" and (home / "inbox" / path.name).exists()):
+        return location
+    original_home = path.parents[1]
+    is_moved_or_copied = not original_home.exists() or (original_home / "datasets" / f"{name}.yaml").exists()
+    return str(home / "inbox" / path.name) if is_moved_or_copied else location
 
 
 def _parse_assignments(assignments: Iterable[str]) -> Iterator[tuple[str, Any]]:

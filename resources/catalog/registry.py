@@ -12,6 +12,7 @@ from sievework.errors import InputError
 from sievework.reading.io.locations import to_absolute_source
 from sievework.settings import Source
 from sievework.utils.storage_path import StoragePath
+from sievework.utils.uris import remove_query
 
 
 @dataclass(frozen=True)
@@ -57,7 +58,7 @@ class Catalog:
             StoragePath.parse(self.get_path(config.name)).write_bytes(text)
 
     def delete(self, name: str) -> None:
-        for path in (self.get_path(name), self.get_run_request_path(name)):
+        for path in (self.get_path(name), self.get_run_request_path(name), self.get_failure_path(name)):
             path.unlink(missing_ok=True)
 
     def get_run_request_path(self, name: str) -> Path:
@@ -66,6 +67,35 @@ class Catalog:
     def request_run(self, name: str) -> None:
         """Make the new_data sensor bring `name` up to date, even if none of its files has changed."""
         StoragePath.parse(self.get_run_request_path(name)).write_bytes(b"")
+
+    def get_failure_path(self, name: str) -> Path:
+        return self.home.work / "failures" / name
+
+    def record_outcome(self, name: str, error: str | None) -> None:
+        """Keep the `error` of a data set's last run, or None for a success, and show it in the index."""
+        path = self.get_failure_path(name)
+        if name not in self.list_names() or (error is None and not path.exists()):
+            return
+        if error is None:
+            path.unlink(missing_ok=True)
+        else:
+            StoragePath.parse(path).write_bytes(error.encode(errors="replace"))
+        self.write_index()
+
+    def list_failures(self) -> dict[str, str]:
+        """The reason for each data set whose last run failed, or that has no results."""
+        failures = {}
+        for name in self.list_names():
+            if (error := StoragePath.parse(self.get_failure_path(name)).read_bytes()) is not None:
+                failures[name] = error.decode(errors="replace")
+            elif not (self.home.results / name).is_dir():
+                failures[name] = "No run has finished yet."
+        return failures
+
+    def write_index(self) -> None:
+        from sievework.report.index import write_index  # imports Jinja
+
+        write_index(self.home.results, self.list_failures)
 
     def register(self, request: DatasetRequest, start: Path | None = None) -> DatasetConfig:
         """Resolve and save `request` under one lock, so that two new sources cannot choose the same name."""
@@ -120,7 +150,7 @@ class Catalog:
 
 
 def _generate_names(location: str) -> Iterator[str]:
-    file = PurePosixPath(re.sub(r"\.(gz|bz2|xz|Z)$", "", location))
+    file = PurePosixPath(re.sub(r"\.(gz|bz2|xz|Z)$", "", remove_query(location)))
     stem = sanitize_name(file.stem)
     yield stem
     if file.suffix:

@@ -1,5 +1,6 @@
 """The page that compares all data sets and shows the studies across them."""
 
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -11,16 +12,16 @@ from sievework.utils.storage_path import StoragePath
 _STUDY_TABLES = ("criterion_study", "dataset_measures")  # each has a row for each data set
 
 
-def write_index(results_directory: Path) -> None:
-    """Write index.html from what the directory holds."""
+def write_index(results_directory: Path, list_failures: Callable[[], Mapping[str, str]] = dict) -> None:
+    """Write index.html from what the directory holds, and from the error of each data set's last run if it failed."""
     previous_page = None
     # Rendering again after each write ensures that the last of several concurrent writers leaves no stale page.
-    while (page := render_template("index.html", **_load_context(results_directory))) != previous_page:
+    while (page := render_template("index.html", **_load_context(results_directory, list_failures()))) != previous_page:
         StoragePath.parse(results_directory / "index.html").write_bytes(page.encode())
         previous_page = page
 
 
-def _load_context(results_directory: Path) -> dict[str, Any]:
+def _load_context(results_directory: Path, failures: Mapping[str, str]) -> dict[str, Any]:
     datasets, unreadable, studies = [], [], None
     for name in list_published_names(results_directory):
         directory = results_directory / name
@@ -28,11 +29,11 @@ def _load_context(results_directory: Path) -> dict[str, Any]:
             if name == STUDIES:
                 studies = _load_studies(directory)
             else:
-                datasets.append(_load_dataset_row(directory))
+                datasets.append(_load_dataset_row(directory) | {"last_run_error": failures.get(name)})
         except ValueError, OSError, KeyError:  # InputError and pyarrow's ArrowInvalid are ValueErrors
             if directory.exists():  # else it was removed meanwhile
                 unreadable.append(name)
-    return {"datasets": datasets, "unreadable": unreadable, "studies": studies}
+    return {"datasets": datasets, "unreadable": unreadable, "studies": studies, "failures": failures}
 
 
 def _load_dataset_row(directory: Path) -> dict[str, Any]:

@@ -4,13 +4,28 @@ import pytest
 from pipelines.deployment import Deployment
 from pipelines.instance import open_instance
 from pipelines.sensors import new_data
+from pipelines.ui import sync_status
+from resources.catalog.registry import Catalog
 from tests.support.cli import invoke_cli
+from tests.support.graphql import open_graphql_client
 from tests.support.pipeline import get_tick_arguments, write_table
 
 
 @pytest.fixture
 def deployment(tmp_path):
     return Deployment.from_environment(tmp_path / "home").prepare()
+
+
+@pytest.fixture
+def client(deployment, monkeypatch):
+    monkeypatch.setattr(sync_status, "_CACHE_SECONDS", 1e-6)
+    with open_graphql_client(deployment) as opened:
+        yield opened
+
+
+@pytest.fixture
+def catalog(deployment):
+    return Catalog(deployment.home)
 
 
 @pytest.fixture

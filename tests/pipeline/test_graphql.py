@@ -6,24 +6,9 @@ import pytest
 from assets.support.options import DATASETS
 from pipelines import schedules
 from pipelines.status import DatasetStatus
-from pipelines.ui import sync_status
-from resources.catalog.registry import Catalog
 from sievework.stages import get_step
 from tests.support.cli import invoke_cli
-from tests.support.graphql import open_graphql_client
 from tests.support.pipeline import read_statuses, write_table
-
-
-@pytest.fixture
-def client(deployment, monkeypatch):
-    monkeypatch.setattr(sync_status, "_CACHE_SECONDS", 1e-6)
-    with open_graphql_client(deployment) as opened:
-        yield opened
-
-
-@pytest.fixture
-def catalog(deployment):
-    return Catalog(deployment.home)
 
 
 def add_sources(client, **config):
@@ -129,3 +114,29 @@ def test_an_internal_error_keeps_its_stack_trace(client, catalog, tmp_path, monk
     invoke_cli(catalog.home.root, "add", write_table(tmp_path / "a.csv", 30), "--label", "last")
     monkeypatch.setattr("sievework.reading.steps.read_raw_dataset", lambda *_: 1 / 0)
     assert client.list_errors(client.materialize("a", "raw_dataset"))[0]["stack"]
+
+
+def test_the_launchpad_takes_scientific_notation(client, catalog, tmp_path):
+    config = f"""ops: {{register: {{config: {{source: {write_table(tmp_path / "a.csv", 30)}, label: last,
+        significance: {{alpha: 1e-3}}, patterns: {{budget: 2e4, min_count: 1e1}}, positive_class: 1e3}}}}}}"""
+    assert client.launch_run("add_dataset", config).is_success
+    settings = catalog.load("a").settings
+    assert (settings.significance.alpha, settings.patterns.budget, settings.patterns.min_count) == (0.001, 20_000, 10)
+    assert settings.positive_class == "1e3"
+
+
+def test_the_assets_pages_show_nothing_of_a_removed_data_set(client, catalog, cleaned_source, tmp_path):
+    def list_shown_partitions():
+        (node,) = client.query(
+            """{ assetNodes(assetKeys: [{path: ["clean_dataset"]}]) {
+                history: assetMaterializations { partition }
+                latest: assetMaterializations(limit: 1) { partition } } }"""
+        )
+        return [[event["partition"] for event in node[key]] for key in ("history", "latest")]
+
+    invoke_cli(catalog.home.root, "run", cleaned_source, "--name", "second", "--only", "clean")
+    assert list_shown_partitions() == [["second", "fruit"], ["second"]]
+    assert client.launch_op("remove_dataset", "remove", names=["second"]).is_success
+    assert list_shown_partitions() == [["fruit"], ["fruit"]]
+    assert invoke_cli(catalog.home.root, "remove", "fruit").status == 0
+    assert list_shown_partitions() == [[], []]

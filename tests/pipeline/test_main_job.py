@@ -129,7 +129,7 @@ def test_an_abandoned_experiment_costs_no_published_result(first, home):
 def test_an_edit_made_during_a_run_is_kept(home, monkeypatch):
     config = home / "datasets" / "fruit.yaml"
     edited = f"{config.read_text()}seed: 5\n"
-    monkeypatch.setattr("assets.publishing.write_index", lambda _: config.write_text(edited))
+    monkeypatch.setattr(Catalog, "write_index", lambda _: config.write_text(edited))
     run = invoke_cli(home, "run", "fruit", "--set", "significance.alpha=0.01")
     assert "edited during the run" in run.output
     assert config.read_text() == edited
