@@ -27,8 +27,8 @@ def compute_profile(schema: Schema, sample: EncodedBatch) -> DataProfile:
         if len(present) and feature.kind == "number":
             column = column._replace(percentiles=_get_percentiles(present), unit=feature.unit)
         elif len(present):
-            frequencies = np.bincount(feature.to_states(present).astype(int), minlength=len(feature.states))
-            frequencies = frequencies / len(present)
+            counts = np.bincount(feature.to_states(present).astype(int), minlength=len(feature.states))
+            frequencies = counts / len(present)
             column = column._replace(frequencies=dict(zip(feature.states, frequencies.tolist(), strict=True)))
         profile[feature.name] = column
     if schema.label is not None:
