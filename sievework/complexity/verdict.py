@@ -16,6 +16,7 @@ AUC_LOWER_BOUNDS = (0.99, 0.95, 0.8, 0.6)  # inclusive
 UNDECIDED = "too few units to tell"
 MAX_UNDECIDED_OVERLAP = 0.7
 MIN_UNDECIDED_AUC = 0.7
+MIN_EFFECTIVE_ROWS = 10  # dependent rows that amount to fewer are undecided at any insignificant value
 CONFIDENCE_LEVEL = 0.995  # one-sided
 # On noise, a measure's standard deviation is about this times sqrt(1 / rows of the class + 1 / rows of the rest).
 AUC_NULL_SCALE = 12**-0.5  # Mann and Whitney's
@@ -52,7 +53,8 @@ def choose_verdict(overlap: float, auc: AucEstimate, sample: StratifiedSample) -
     evidence = f"not significantly better than chance on {effective_count:,.0f} independent rows"
     if sample.clusters:
         evidence += f", which is what the {len(sample.labels):,} dependent rows amount to"
-    if level == CHANCE_LEVEL and (overlap <= MAX_UNDECIDED_OVERLAP or (auc.value or 0) >= MIN_UNDECIDED_AUC):
+    is_far_from_chance = overlap <= MAX_UNDECIDED_OVERLAP or (auc.value or 0) >= MIN_UNDECIDED_AUC
+    if level == CHANCE_LEVEL and (is_far_from_chance or (sample.clusters and effective_count < MIN_EFFECTIVE_ROWS)):
         return OverlapVerdict(UNDECIDED, [f"These values are {evidence}."])
     explanations = []
     if level < overlap_level:

@@ -61,6 +61,11 @@ def test_complexity_does_not_learn_a_shared_series():
     assert summary["verdict"] == "close to chance"
 
 
+def test_overlap_does_not_count_the_persistence_of_a_random_walk():
+    datasets = [generate_dataset(RANDOM_WALKS, seed) for seed in range(12)]
+    assert np.mean([score_complexity(dataset, ComplexitySettings(), 0).overlap for dataset in datasets]) > 0.83
+
+
 def test_an_effect_in_a_series_is_found():
     dataset = generate_dataset(partial(generators.generate_series, day_count=1000, coefficient=0.8, effect=1.5))
     result = compare_trees(dataset)

@@ -6,6 +6,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from sievework.complexity.measures.distances import factor_squared_distances, iterate_row_chunks
 from sievework.complexity.measures.relevance import compute_relevance
 from sievework.complexity.measures.stratified_sample import StratifiedSample
+from sievework.settings.complexity import FOLD_COUNT
 
 MIN_GROUP_ROWS = 25  # the smaller side is split into groups of at least this size
 MAX_SMALLER_SIDE_GROUPS, MAX_LARGER_SIDE_GROUPS = 4, 8
@@ -21,8 +22,10 @@ def measure_overlap(sample: StratifiedSample, is_number: np.ndarray, seed: int) 
     class_count = labels.max() + 1
     noise = np.random.default_rng(seed).integers(JITTER_RANGE, size=len(labels) + 2 * MAX_QUERY_ROWS * JITTER_STRIDE)
     jitter = sliding_window_view(noise.astype(float), len(labels))[::JITTER_STRIDE]
-    error_sums, query_counts = np.zeros((2, class_count, 2))  # [class, side]: its own rows, then the rest
-    for (training, test), relevance in zip(sample.iterate_splits(), compute_relevance(sample), strict=True):
+    error_sums, query_counts = np.zeros((2, FOLD_COUNT, class_count, 2))  # the sides: a class, then the rest
+    relevances = compute_relevance(sample)
+    for fold, (training, test) in enumerate(sample.iterate_splits()):
+        relevance = relevances[fold]
         # No weight is zero, because columns may be informative only in combination, as in XOR.
         sources, targets = factor_squared_distances(points * np.sqrt(relevance + 0.1 * relevance.mean() + 1))
         test_labels, training_labels = labels[test], labels[training]
@@ -30,10 +33,18 @@ def measure_overlap(sample: StratifiedSample, is_number: np.ndarray, seed: int) 
             own, rest = training[training_labels == label], training[training_labels != label]
             queries = [test[mask][:MAX_QUERY_ROWS] for mask in (test_labels == label, test_labels != label)]
             votes = _compute_votes(sources[np.concatenate(queries)], targets, own, rest, jitter)
-            error_sums[label] += (1 - votes[: len(queries[0])]).sum(), votes[len(queries[0]) :].sum()
-            query_counts[label] += len(queries[0]), len(queries[1])
+            error_sums[fold, label] = (1 - votes[: len(queries[0])]).sum(), votes[len(queries[0]) :].sum()
+            query_counts[fold, label] = len(queries[0]), len(queries[1])
     if class_count == 2:
-        error_sums[1], query_counts[1] = error_sums[0], query_counts[0]
+        error_sums[:, 1] = error_sums[:, 0]
+        query_counts[:, 1] = query_counts[:, 0]
+    if any(clusters.is_time_ordered for clusters in sample.clusters):
+        # Both sides of a period weigh the same, or knowing which class prevails in it would count as separation.
+        weights = query_counts.min(axis=2, keepdims=True) / query_counts.clip(1)
+        error_sums *= weights
+        query_counts *= weights
+    error_sums = error_sums.sum(axis=0)
+    query_counts = query_counts.sum(axis=0)
     is_scored = (np.bincount(labels) > 1) & query_counts.all(axis=1)
     by_class = np.where(is_scored, (error_sums / query_counts.clip(1)).sum(axis=1), 1.0)
     return np.minimum(np.append(by_class[sample.averaged_labels].mean(), by_class), 1.0)
