@@ -27,6 +27,7 @@ MAX_STATES = 8  # more are pooled, which changes their mean correlation little
 MAX_TOTAL_STATES = 4_000
 MAX_CLUSTERS = 256  # for the pairs; unions of independent units are independent too
 MAX_LAG = 12
+COST_MARGIN = 1.3  # the design effects of a table are unequal, so its chance gain varies more than a chi-square
 
 
 class DesignEffects(NamedTuple):
@@ -76,7 +77,7 @@ def estimate_design_effects(
     pair_effects = 1 + excess / np.outer(parameter_counts, parameter_counts)
 
     unit_count = max(min(map(design.count_clusters, design.cluster_fields)), 2)
-    parameter_cost = 1.0 if settings.score == "aic" else math.log(unit_count) / 2
+    parameter_cost = COST_MARGIN * (1 if settings.score == "aic" else math.log(unit_count) / 2)
     prior_cost = settings.structure_prior * compute_arc_cost(variables.unscreened_count, unit_count)
     arc_costs = parameter_cost * (excess - modelled) + prior_cost * (pair_effects - 1)
     return DesignEffects(
