@@ -8,6 +8,7 @@ from typing import NamedTuple
 import pyarrow as pa
 
 from sievework.cleaning.drift import compute_profile
+from sievework.cleaning.duplicates import count_source_duplicates
 from sievework.cleaning.encoding import baskets
 from sievework.cleaning.encoding.item_counts import RowTotals, count_totals
 from sievework.cleaning.encoding.items import list_item_names
@@ -162,6 +163,9 @@ def _clean_table(run: _CleaningRun) -> CleanDataset:
     if is_checked:
         sampling = detect_unkeyed_dependence(rows, sample, series, totals.duplicate_count)
         plan = plan.model_copy(update={"sampling": sampling})
+    if Part.DIAGNOSTICS in run.parts:
+        duplicate_count = count_source_duplicates(run.rows, plan, run.row_count, totals.duplicate_count)
+        totals = totals._replace(duplicate_count=duplicate_count)
     return _build_result(
         run, _EncodedRows(schema, plan, rows, sample, typed_rows, item_names, totals, lambda rows: rows)
     )

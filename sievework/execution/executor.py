@@ -16,6 +16,7 @@ import numpy as np
 import pyarrow as pa
 
 from sievework.execution.arrow_partitions import ArrowPartitions
+from sievework.execution.caching import cache_frame
 from sievework.execution.parallelism import get_worker_count
 from sievework.execution.parquet_table import BATCH_ROWS, ParquetTable, write_part
 from sievework.execution.task_errors import unwrap_task_errors
@@ -53,7 +54,7 @@ class Executor:
         if isinstance(rows, pa.Table):
             return rows
         with unwrap_task_errors():
-            return to_spark_frame(rows).localCheckpoint()  # Spark frees it when the frame is garbage collected
+            return cache_frame(to_spark_frame(rows))
 
 
 @dataclass(frozen=True)

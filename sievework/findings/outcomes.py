@@ -6,6 +6,7 @@ from typing import Literal
 
 import numpy as np
 
+from sievework.cleaning.parsing.category_index import CategoryIndex, fold_number, fold_spelling
 from sievework.errors import InputError
 from sievework.findings.source import ColumnBatch
 from sievework.utils.formatting import format_names
@@ -73,11 +74,11 @@ def list_outcomes(
         if positive_class is None and len(outcomes) == 2:
             positive_class = classes[int(class_counts[1] <= class_counts[0])]
     names = [outcome.name for outcome in outcomes]
-    if positive_class is not None and positive_class not in names:
-        matches = [name for name in names if name.casefold() == positive_class.casefold()]
-        if len(matches) != 1:
+    if positive_class is not None:
+        index = CategoryIndex({name: name for name in names})
+        if (match := index.find_category(positive_class, [fold_spelling, fold_number])) is None:  # True is 1 and 1.0
             raise InputError(f"positive_class must be one of {format_names(names)}, but it is {positive_class!r}.")
-        [positive_class] = matches
+        positive_class = match
     return sorted(outcomes, key=lambda outcome: outcome.name != positive_class)
 
 

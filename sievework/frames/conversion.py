@@ -10,6 +10,7 @@ import pandas as pd
 import pyarrow as pa
 
 from sievework.errors import InputError
+from sievework.frames.column_types import convert_polars, normalize_columns
 from sievework.utils.arrow_text import decode_periods
 
 _COLLECTIONS = (list, tuple, set, frozenset, np.ndarray)
@@ -20,6 +21,11 @@ def is_spark_frame(data: Any) -> bool:
     return module is not None and isinstance(data, module.DataFrame)
 
 
+def is_lazy_frame(data: Any) -> bool:
+    """Whether `data` is a polars LazyFrame, whose rows may have another order each time that it is collected."""
+    return type(data).__module__.startswith("polars.lazyframe")
+
+
 def is_frame(data: Any) -> bool:
     """Whether `data` has named columns."""
     return isinstance(data, pd.DataFrame | Mapping) or hasattr(type(data), "columns") or hasattr(data, "column_names")
@@ -27,18 +33,18 @@ def is_frame(data: Any) -> bool:
 
 def to_arrow_table(data: Any, *, allow_empty: bool = False) -> pa.Table:
     """Columns without names are named x1, x2 and so on. A named pandas index becomes the first column."""
-    if hasattr(data, "collect_schema") and hasattr(data, "collect"):  # a polars LazyFrame
+    if is_lazy_frame(data):
         data = data.collect()
     if isinstance(data, pd.DataFrame | pd.Series) or not hasattr(data, "__arrow_c_stream__"):
         table = _convert_pandas(_to_pandas(data))
-    elif hasattr(data, "to_arrow"):  # polars: its stream has view types, which few Arrow kernels accept
-        table = (data.to_frame() if hasattr(data, "to_frame") else data).to_arrow()
+    elif type(data).__module__.startswith("polars."):
+        table = convert_polars(data.to_frame() if hasattr(data, "to_frame") else data)
     else:
         table = pa.table({"x1": data} if isinstance(data, pa.ChunkedArray) else data)
     if not (allow_empty or (table.num_rows and table.num_columns)):
         raise InputError(f"data must have at least one row and one column, but its shape is {table.shape}.")
     validate_unique_names(table.column_names)
-    return decode_periods(table)
+    return normalize_columns(decode_periods(table))
 
 
 def to_arrow_array(values: pd.Series) -> pa.Array | pa.ChunkedArray:

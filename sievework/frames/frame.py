@@ -9,6 +9,7 @@ import pyarrow as pa
 
 from sievework.errors import InputError
 from sievework.execution.executor import Batches, Executor, Rows, collect_partitions, is_local, map_partitions
+from sievework.frames.column_types import get_spark_schema, validate_column_types
 from sievework.frames.conversion import is_spark_frame, validate_unique_names
 from sievework.frames.labels import attach_label, find_label_column, is_column_name
 from sievework.reading.schema import RAW_SCHEMA
@@ -47,13 +48,16 @@ class Frame:
         is_distributed = not is_local(self.rows)
 
         def convert_batches(batches: Batches) -> Batches:
-            first_row = offsets[_get_partition_index() if is_distributed else 0]
+            partition = _get_partition_index() if is_distributed else 0
+            first_row = offsets[partition]
             for batch in batches:
                 columns = dict(zip(names, batch.columns, strict=True))
                 labels = pa.nulls(len(batch), pa.string()) if label_name is None else columns.pop(label_name)
                 row = np.arange(first_row, first_row + len(batch))
                 yield pa.record_batch([row, to_field_strings(labels), to_fields(columns)], schema)
                 first_row += len(batch)
+            if first_row != offsets[partition + 1]:
+                raise InputError("The Spark frame gave other rows when it was recomputed. Write it to storage first.")
 
         return map_partitions(self.rows, convert_batches, schema)
 
@@ -62,20 +66,16 @@ def open_frame(data: Any, label: Any, executor: Executor) -> Frame:
     if is_spark_frame(data):
         return _open_spark_frame(data, label, executor)
     table, label_name = attach_label(data, label)
+    validate_column_types(table.schema)
     return Frame(table.combine_chunks(), table.schema, label_name, [0, table.num_rows])
 
 
 def _open_spark_frame(frame: DataFrame, label: Any, executor: Executor) -> Frame:
-    from pyspark.sql.pandas.types import to_arrow_schema
-
     if label is not None and not is_column_name(label):
         raise InputError("The rows of a Spark frame have no fixed order, so label must be the name of its column.")
     validate_unique_names(names := frame.columns)
     label_name = None if label is None else find_label_column(label, names)
-    try:
-        schema = to_arrow_schema(frame.schema)
-    except TypeError as error:
-        raise InputError(f"A column of the Spark frame has a type that Arrow cannot represent: {error}") from None
+    validate_column_types(schema := get_spark_schema(frame))
     # Persisting fixes the partitions and their order. Spark would parse a dot or a backtick in a column name.
     rows = executor.persist(frame.toDF(*(f"column_{position}" for position in range(len(names)))))
     row_counts = collect_partitions(rows, lambda batches: sum(map(len, batches)))

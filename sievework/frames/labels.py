@@ -8,9 +8,14 @@ import pandas as pd
 import pyarrow as pa
 
 from sievework.errors import InputError
-from sievework.frames.conversion import is_frame, to_arrow_array, to_arrow_table
+from sievework.frames.conversion import is_frame, is_lazy_frame, to_arrow_array, to_arrow_table
 from sievework.utils.formatting import format_names
 from sievework.utils.unique_names import deduplicate_names
+
+_LAZY_FRAME_MESSAGE = (
+    "The rows of a LazyFrame have no fixed order, so label must be the name of its column. "
+    "To match labels by position, collect the frame once and take both from the result."
+)
 
 
 def is_column_name(label: Any) -> bool:
@@ -27,6 +32,9 @@ def find_label_column(label: str | int, names: list[str]) -> str:
 
 def attach_label(data: Any, label: Any) -> tuple[pa.Table, str | None]:
     """`data` with the label as one of its columns, and that column's name."""
+    label = _resolve_multilevel_name(data, label)
+    if is_lazy_frame(data) and not (label is None or is_column_name(label)):
+        raise InputError(_LAZY_FRAME_MESSAGE)
     table = to_arrow_table(data)
     if label is None or is_column_name(label):
         return table, None if label is None else find_label_column(label, table.column_names)
@@ -37,6 +45,18 @@ def attach_label(data: Any, label: Any) -> tuple[pa.Table, str | None]:
         return table, name
     name = deduplicate_names([*table.column_names, name])[-1]
     return table.append_column(name, values), name
+
+
+def _resolve_multilevel_name(data: Any, label: Any) -> Any:
+    """The name that a column under a pandas MultiIndex has in the table, given its tuple or its first levels."""
+    if not (isinstance(data, pd.DataFrame) and isinstance(label, str | tuple)):
+        return label
+    key = label if isinstance(label, tuple) else (label,)
+    names = [str(name) for name in data.columns if isinstance(name, tuple) and name[: len(key)] == key]
+    if len(names) > 1:
+        raise InputError(f"label={label!r} selects several columns: {format_names(names)}. Give one of those tuples.")
+    is_name = isinstance(data.columns, pd.MultiIndex) and len(key) == data.columns.nlevels != len(data)
+    return names[0] if names else str(label) if is_name else label
 
 
 def align_labels(labels: Any, data: Any, row_count: int) -> pd.Series:
@@ -51,12 +71,14 @@ def align_labels(labels: Any, data: Any, row_count: int) -> pd.Series:
         return series
     # A default index has no meaning of its own, unless the other index is a permutation of it.
     is_default = any(index.equals(pd.RangeIndex(row_count)) for index in (series.index, data_index))
-    if is_default and not data_index.isin(series.index).all():
+    if is_default and not _contains_index(series.index, data_index):
         return series
     return _reindex(series, data_index)
 
 
 def _to_series(labels: Any) -> pd.Series:
+    if is_lazy_frame(labels):
+        raise InputError(_LAZY_FRAME_MESSAGE)
     if isinstance(labels, Mapping):
         return pd.Series(list(labels.values()), pd.Index(list(labels)))
     if is_frame(labels) or (isinstance(labels, np.ndarray) and labels.ndim == 2):
@@ -68,9 +90,12 @@ def _to_series(labels: Any) -> pd.Series:
         isinstance(labels, str | bytes | set | frozenset)
         or not isinstance(labels, Iterable)
         or getattr(labels, "ndim", 1) != 1
+        or isinstance(labels, pd.MultiIndex)
     ):
         raise InputError(f"labels must be a column name or a flat, ordered sequence, not a {type(labels).__name__}.")
-    if hasattr(labels, "to_pandas"):  # polars and Arrow
+    if hasattr(labels, "to_arrow"):  # polars
+        labels = to_arrow_table(labels, allow_empty=True).to_pandas().iloc[:, 0]
+    elif hasattr(labels, "to_pandas"):  # Arrow
         labels = labels.to_pandas()
     series = labels if isinstance(labels, pd.Series) else pd.Series(labels if hasattr(labels, "ndim") else list(labels))
     if series.dtype == object and any(isinstance(value, list | set | dict | np.ndarray) for value in series):
@@ -78,8 +103,12 @@ def _to_series(labels: Any) -> pd.Series:
     return series
 
 
+def _contains_index(index: pd.Index, other: pd.Index) -> bool:
+    return index.nlevels == other.nlevels and bool(other.isin(index).all())
+
+
 def _reindex(series: pd.Series, index: pd.Index) -> pd.Series:
-    if not (series.index.is_unique and index.isin(series.index).all()):
+    if not (series.index.is_unique and _contains_index(series.index, index)):
         raise InputError(
             "The index of the labels differs from the index of the data, so they cannot be matched. "
             "Give both the same index, or pass the labels as a list or an array to match them by position."

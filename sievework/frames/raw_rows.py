@@ -2,7 +2,9 @@
 
 import os
 import tempfile
+import weakref
 from collections.abc import Collection
+from contextlib import ExitStack
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -121,10 +123,11 @@ def reject_settings(settings: Model, section: str, target: str, allowed: Collect
 def _read_file(
     path: Any, label: Any, executor: Executor, format: SourceFormat | None, settings: ReadingSettings
 ) -> RawDataset:
-    with tempfile.TemporaryDirectory() as cache_directory:
-        raw = read_raw_dataset(
-            open_source(build_source(path, label, format), settings, Path(cache_directory)), executor
-        )
+    with ExitStack() as cleanup:
+        cache_directory = Path(cleanup.enter_context(tempfile.TemporaryDirectory()))
+        raw = read_raw_dataset(open_source(build_source(path, label, format), settings, cache_directory), executor)
+        if executor.spark is not None:  # it reads the extracted files again if an executor is lost
+            weakref.finalize(executor.spark.sparkContext, cleanup.pop_all().close)
     if label is None or is_column_name(label):
         return raw
     series = align_labels(label, None, raw.record_counts.read)

@@ -48,6 +48,7 @@ class ReadPlan:
     long_format: LongFormat | None
     label_items: tuple[str, ...]
     label_files: tuple[InputFile, ...]  # one for the whole source, or one per file
+    unused_settings: tuple[str, ...]  # keys of `reading` that are set, and that no file's format reads
 
     @property
     def files(self) -> list[InputFile]:
@@ -91,7 +92,18 @@ def build_read_plan(
         guesses=tuple(dict.fromkeys(guesses)),
     )
     selections = tuple(_align_columns(description, primary, label_index, indices) for description in descriptions)
-    return ReadPlan(selections, layout, options.settings.max_rejected_share, long_format, label_items, label_files)
+    max_share = options.settings.max_rejected_share
+    unused = _list_unused_settings(staged_files, options)
+    return ReadPlan(selections, layout, max_share, long_format, label_items, label_files, unused)
+
+
+def _list_unused_settings(staged_files: Sequence[StagedFile], options: ReadOptions) -> tuple[str, ...]:
+    formats = {staged.format for staged in staged_files}
+    unused = [] if options.is_long_format else ["basket_columns", "item_column", "quantity_column"]
+    unused += [] if "sheet" in formats else ["sheet"]
+    unused += [] if "text" in formats else ["encoding", "delimiter"]
+    unused += ["header", "skip_lines", "skip_footer", "pad_short_rows"] if formats == {"parquet"} else []
+    return tuple(key for key in options.settings.model_dump(exclude_defaults=True) if key in unused)
 
 
 def _find_label_files(staged: Sequence[StagedFile], options: ReadOptions, primary: FileDescription) -> list[InputFile]:

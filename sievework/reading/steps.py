@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import pyarrow as pa
 
+from sievework.errors import InputError
 from sievework.execution.executor import Executor, Rows
 from sievework.reading.api import Reader
 from sievework.reading.schema import RecordCounts, SourceLayout
@@ -35,5 +36,8 @@ class RawDataset(StepResult):
 
 
 def read_raw_dataset(reader: Reader, executor: Executor) -> RawDataset:
+    if unused := reader.plan.unused_settings:
+        name = reader.plan.files[0].name
+        raise InputError(f"The setting reading.{unused[0]} does not apply to the format of {name}. Remove it.")
     raw = reader.read_partitions(executor.spark)
     return RawDataset(executor.persist(raw.rows), raw.layout, raw.record_counts, raw.rejected_rows, raw.record_count)

@@ -1,8 +1,9 @@
 """The one typed model behind a data set's YAML file, `--set` and the UI."""
 
-from typing import Literal
+from numbers import Number
+from typing import Annotated, Literal
 
-from pydantic import Field
+from pydantic import BeforeValidator, Field
 
 from sievework.base_model import Model
 from sievework.settings.cleaning import CheckSettings, CleaningSettings
@@ -23,11 +24,16 @@ class Source(Model):
     format: Literal["table", "baskets", "long"] | None = None
 
 
+def _format_scalar(value: object) -> object:
+    """A boolean or a number, of Python or of numpy, as a label's text."""
+    return str(value) if isinstance(value, Number) or getattr(value, "shape", None) == () else value
+
+
 class Settings(Model):
     seed: int = Field(
         0, ge=0, le=2**31 - 1, description="Seed of the analyses' random choices. Cleaning does not depend on it."
     )
-    positive_class: str | None = Field(
+    positive_class: Annotated[str | None, BeforeValidator(_format_scalar)] = Field(
         None,
         description="The class of interest, whose findings are listed first. By default the rarer of two. "
         "For a numeric target, `high` or `low`.",

@@ -127,3 +127,10 @@ def test_a_name_with_dots_can_be_given_as_a_dotted_key():
     table = {"size": [1, 2], "size.in.cm": [1, 2], "other": [1, 2]}
     cleaned = clean_table(table, columns={"size": {"keep": False, "in": {"cm": {"keep": False}}}})
     assert cleaned.typed_rows.column_names == ["row", "other"]
+
+
+def test_duplicates_are_counted_among_the_rows_of_the_source():
+    table = {"name": [f"person {index}" for index in range(30)] + ["person 0"] * 2, "sex": ["f", "m"] * 16}
+    cleaned = clean_table(table, ["yes"] * 8 + ["no"] * 22 + ["yes"] * 2)
+    assert cleaned.plan.columns[0].drop_reason == "identifier"
+    assert cleaned.duplicate_row_count == 1

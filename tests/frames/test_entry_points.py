@@ -152,3 +152,17 @@ def test_settings_reach_cleaning_in_every_single_stage_call():
 def test_a_setting_that_cannot_apply_is_refused(data, options, message):
     with pytest.raises(sievework.InputError, match=message):
         sievework.mine_patterns(data, **options)
+
+
+@pytest.mark.parametrize(
+    ("form", "key", "value"),
+    [
+        ("csv", "sheet", "2"),
+        ("csv", "quantity_column", "calls"),
+        ("parquet", "delimiter", ";"),
+        ("parquet", "header", True),
+    ],
+)
+def test_a_setting_that_a_file_format_does_not_read_is_refused(form, key, value, tmp_path):
+    with pytest.raises(sievework.InputError, match=f"reading.{key} does not apply"):
+        prepare(convert_frame(generate_table(1), form, tmp_path), settings={f"reading.{key}": value})

@@ -1,5 +1,6 @@
 """One pass over the clean rows that counts each item, each class and the duplicate rows."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -21,11 +22,8 @@ class RowTotals(NamedTuple):
 
 
 def count_totals(rows: Rows, schema: Schema, item_count: int, *, with_duplicates: bool) -> RowTotals:
-    """`rows` are encoded rows or transactions of `schema`. With an `item_count` of 0, items are not counted.
-
-    Above MAX_ROW_HASHES rows, the duplicate count is estimated from a sample by hash, which keeps equal rows together.
-    """
-    fraction = min(MAX_ROW_HASHES / schema.row_count, 1)
+    """`rows` are encoded rows or transactions of `schema`. With an `item_count` of 0, items are not counted."""
+    fraction = get_hash_fraction(schema.row_count)
 
     def count_partition(batches: Batches) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         item_counts = np.zeros(item_count, np.int64)
@@ -37,14 +35,27 @@ def count_totals(rows: Rows, schema: Schema, item_count: int, *, with_duplicates
                 np.add.at(item_counts, items.flatten().to_numpy(), 1)  # bincount would first copy them to int64
             label_counts += np.bincount(batch["label"].to_numpy() + 1, minlength=len(label_counts))
             if with_duplicates:
-                hashes = _hash_labeled_rows(batch)
-                sampled.append(hashes if fraction == 1 else hashes[hashes / 2.0**64 <= fraction])
+                sampled.append(sample_hashes(_hash_labeled_rows(batch), fraction))
         return item_counts, label_counts, np.concatenate(sampled)
 
     item_counts, label_counts, sampled = zip(*collect_partitions(rows, count_partition), strict=True)
+    return RowTotals(
+        np.sum(item_counts, axis=0), np.sum(label_counts, axis=0), count_repeated_hashes(sampled, fraction)
+    )
+
+
+def get_hash_fraction(row_count: int) -> float:
+    """Above MAX_ROW_HASHES rows, duplicates are estimated from a sample by hash, which keeps equal rows together."""
+    return min(MAX_ROW_HASHES / row_count, 1)
+
+
+def sample_hashes(hashes: np.ndarray, fraction: float) -> np.ndarray:
+    return hashes if fraction == 1 else hashes[hashes / 2.0**64 <= fraction]
+
+
+def count_repeated_hashes(sampled: Sequence[np.ndarray], fraction: float) -> int:
     hashes = np.sort(np.concatenate(sampled))
-    duplicate_count = round(np.count_nonzero(hashes[1:] == hashes[:-1]) / fraction)
-    return RowTotals(np.sum(item_counts, axis=0), np.sum(label_counts, axis=0), duplicate_count)
+    return round(np.count_nonzero(hashes[1:] == hashes[:-1]) / fraction)
 
 
 def _hash_labeled_rows(batch: pa.RecordBatch) -> np.ndarray:

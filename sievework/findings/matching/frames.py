@@ -10,9 +10,10 @@ import pandas as pd
 import pyarrow as pa
 
 from sievework.errors import InputError
-from sievework.execution.executor import Batches, get_arrow_schema, map_partitions, to_spark_frame
+from sievework.execution.executor import Batches, map_partitions, to_spark_frame
 from sievework.findings.matching.matcher import FindingMatcher, Matches, resolve_names
-from sievework.frames.conversion import is_spark_frame, to_arrow_table
+from sievework.frames.column_types import get_spark_schema
+from sievework.frames.conversion import is_lazy_frame, is_spark_frame, to_arrow_table
 from sievework.frames.raw_rows import to_baskets
 from sievework.utils.arrow_text import is_list_type, is_number_type, to_field_strings
 from sievework.utils.formatting import format_names
@@ -29,6 +30,11 @@ def match_frame(matcher: FindingMatcher, frame: Any, keep: Sequence[str] | str =
         raise InputError(f"keep names {conflicts[0]!r}, which is also the name of a finding's column.")
     if is_spark_frame(frame):
         return _match_spark_frame(matcher, frame, keep)
+    if is_lazy_frame(frame) and not keep:
+        raise InputError(
+            "The rows of a LazyFrame have no fixed order, so the result could not be aligned with them. "
+            "Collect the frame first, or name its key column in keep."
+        )
     index = frame.index if isinstance(frame, pd.DataFrame | pd.Series) else None
     if matcher.kind == "baskets" and isinstance(frame, list | tuple):
         frame = pd.Series(frame, dtype=object)
@@ -54,19 +60,14 @@ def _match_spark_frame(matcher: FindingMatcher, frame: DataFrame, keep: list[str
     # Spark would parse a dot or a backtick in a column name.
     renamed = frame.toDF(*(f"column_{position}" for position in range(len(names))))
     kept_positions = _find_kept_columns(keep, names)
-    try:
-        if matcher.kind == "table":
-            positions = matcher.resolve_columns(names)
-        else:
-            positions = _select_columns(matcher, get_arrow_schema(frame))
-        selected = renamed.select([f"column_{position}" for position in (*kept_positions, *positions.values())])
-        selected = selected.toDF(*(f"column_{position}" for position in range(len(selected.columns))))
-        schema = get_arrow_schema(selected)
-    except TypeError as error:
-        raise InputError(f"A column of the Spark frame has a type that Arrow cannot represent: {error}") from None
+    is_table = matcher.kind == "table"
+    positions = matcher.resolve_columns(names) if is_table else _select_columns(matcher, get_spark_schema(frame))
+    selected = renamed.select([f"column_{position}" for position in (*kept_positions, *positions.values())])
+    schema = get_spark_schema(selected.toDF(*keep, *positions))
+    selected = selected.toDF(*(f"column_{position}" for position in range(len(selected.columns))))
     if not matcher.findings:
         return selected.select(selected.columns[: len(keep)]).toDF(*keep)
-    fields = [field.with_name(name) for field, name in zip(schema, [*keep, *positions], strict=True)]
+    fields = list(schema)
     _select_columns(matcher, pa.schema(fields[len(keep) :]))  # validates the types before any task runs
     output_schema = pa.schema([*fields[: len(keep)], *((name, pa.bool_()) for name in matcher.output_names)])
     match_partition = partial(_match_partition, matcher=matcher, names=list(positions), schema=output_schema)

@@ -13,6 +13,7 @@ from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as sql
 
 from sievework.errors import InputError
+from sievework.execution.caching import cache_frame
 from sievework.execution.executor import Batches, map_partitions, to_spark_frame
 from sievework.trees.binned_rows import BinnedRows, FittedTree, TreeSpec, get_fold_bit
 from sievework.trees.binning import BinnedColumn, CategoricalColumn
@@ -41,8 +42,7 @@ def grow_mllib_trees(
             fields = [arrow_lists.from_matrix(codes.astype(float)), label.astype(float), class_weights[label]]
             yield pa.record_batch([*fields, excluded.astype(np.int64)], schema=POINT_SCHEMA)
 
-    # The checkpoint keeps the plan that made the points out of MLlib's tasks.
-    points = to_spark_frame(map_partitions(rows.source, generate_points, POINT_SCHEMA), spark).localCheckpoint()
+    points = cache_frame(to_spark_frame(map_partitions(rows.source, generate_points, POINT_SCHEMA), spark))
     return [_fit_tree(points, rows.columns, rows.max_bins, spec, class_weights) for spec in specs]
 
 
