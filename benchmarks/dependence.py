@@ -2,62 +2,62 @@
 
 import csv
 import statistics
+from functools import partial
+from typing import Any
 
 from benchmarks.support.harness import DATA, Table
 from sievework.cleaning.steps import clean_raw_dataset
 from sievework.execution.executor import Executor
 from sievework.frames.raw_rows import read_data
 from sievework.settings import Settings
-from tests.dependence.trials import EFFECT_CASES, NOISE_CASES, run_trial
+from tests.dependence.trials import EFFECT_CASES, NOISE_CASES, TREATMENT_CASES, run_trial
 
 LONG_FORMAT_FILES = "transactions/bakery/BreadBasket_DMS.csv", "transactions/groceries/Groceries_dataset.csv"
 INDEPENDENT_ROWS = {"dependence.group_column": "none", "dependence.time_column": "none"}
+TREATMENT_EFFECT = 0.7
 
 
-def bench_noise_labels(run_count: int = 100, comparison_count: int = 5) -> Table:
+def bench_noise_labels(run_count: int = 200, comparison_count: int = 5) -> Table:
     """Noise labels on dependent rows.
 
-    100 seeded runs of each kind with default settings, so a rate of 5% has a standard error of 2.2 points. The label
-    is as dependent as the features, and unrelated to them. Accuracy is the gini tree's, over the first 5 runs; the
-    baseline is 50%. The last two columns are those 5 runs with both `dependence` settings at `none`.
+    The runs, of 200 seeded ones with default settings, that have a leading finding or a significant pattern. A true
+    rate of 5% gives 10, and up to 16 by chance. The label is as dependent as the features, and unrelated to them. The
+    last column is of 5 runs with a class label and both `dependence` settings at `none`.
     """
     rows = []
     for name, generate in NOISE_CASES.items():
-        trials = [run_trial(generate, seed, seed < comparison_count) for seed in range(run_count)]
-        naive = [run_trial(generate, seed, True, INDEPENDENT_ROWS) for seed in range(comparison_count)]
-        rows.append(
-            {
-                "rows": name,
-                "median units": round(statistics.median(trial.unit_count for trial in trials)),
-                "runs with a discovery": sum(trial.has_discovery for trial in trials),
-                "runs with a headline": sum(trial.has_headline for trial in trials),
-                "runs with a warning": sum(trial.has_warning for trial in trials),
-                "accuracy": statistics.mean(trial.accuracy for trial in trials[:comparison_count]),
-                "as independent: runs with a discovery": sum(trial.has_discovery for trial in naive),
-                "as independent: accuracy": statistics.mean(trial.accuracy for trial in naive),
-            }
-        )
+        row: dict[str, Any] = {"rows": name}
+        for label_type, options in (("class", {}), ("number", {"prevalence": None})):
+            trials = [run_trial(generate, seed, **options) for seed in range(run_count)]
+            row.setdefault("median units", round(statistics.median(trial.unit_count for trial in trials)))
+            row[f"{label_type}: finding"] = sum(trial.has_headline for trial in trials)
+            row[f"{label_type}: pattern"] = sum(trial.has_discovery for trial in trials)
+        naive_trials = (run_trial(generate, seed, INDEPENDENT_ROWS) for seed in range(comparison_count))
+        rows.append(row | {"as independent: pattern": sum(trial.has_discovery for trial in naive_trials)})
     return Table(rows)
 
 
-def bench_real_effects(run_count: int = 20) -> Table:
+def bench_real_effects(run_count: int = 50) -> Table:
     """Real effects on dependent rows.
 
-    20 seeded runs of each kind. One feature shifts the score whose median splits the classes; the effect sizes are in
-    tests/dependence/trials.py.
+    The share of 50 seeded runs with a leading finding or a significant pattern. A treatment of random rows shifts the
+    label's latent score by 0.7. The other effects are in tests/dependence/trials.py.
     """
-    rows = []
-    for name, generate in EFFECT_CASES.items():
+    treatments = {
+        f"treatment, {name}": partial(generate, effect=TREATMENT_EFFECT) for name, generate in TREATMENT_CASES.items()
+    }
+    rows: list[dict[str, Any]] = []
+    for name, generate in (treatments | EFFECT_CASES).items():
         trials = [run_trial(generate, seed) for seed in range(run_count)]
         rows.append(
             {
                 "effect": name,
-                "median units": round(statistics.median(trial.unit_count for trial in trials)),
-                "runs with a discovery": sum(trial.has_discovery for trial in trials),
-                "runs with a headline": sum(trial.has_headline for trial in trials),
+                "finding": statistics.fmean(trial.has_headline for trial in trials),
+                "pattern": statistics.fmean(trial.has_discovery for trial in trials),
             }
         )
-    return Table(rows)
+    power = statistics.fmean(row["finding"] for row in rows[: len(treatments)])
+    return Table(rows, f"The findings' mean power over the treatments is {power:.0%}.")
 
 
 def bench_public_data() -> Table:
@@ -80,6 +80,6 @@ def bench_public_data() -> Table:
         file_count += 1
         if sampling.unit_fields or sampling.warning:
             cause = "copies" if sampling.has_copies else ", ".join(sampling.key_columns) or sampling.time_column
-            units = dataset.independent.schema.row_count
+            units = dataset.schema.design.unit_count
             rows.append({"file": path, "rows": dataset.schema.row_count, "units": units, "cause": cause or "warning"})
     return Table(rows, f"The other {file_count - len(rows)} of {file_count} files keep the row as their unit.")

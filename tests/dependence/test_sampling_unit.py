@@ -3,6 +3,8 @@
 import uuid
 from collections import Counter
 
+import itertools
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -177,9 +179,13 @@ def test_spark_selects_the_same_rows_as_the_driver(rng, generate, spark, monkeyp
 
 
 def test_noise_labels_rarely_give_a_discovery():
-    trials = [run_trial(generate, seed) for generate in NOISE_CASES.values() for seed in range(2)]
-    assert sum(trial.has_discovery for trial in trials) <= 3
-    assert sum(trial.has_headline for trial in trials) <= 3
+    """Of 108 runs, a true rate of 5% exceeds 11 once in a hundred, and one of 20% stays within it less often."""
+    label_options = [{}, {"prevalence": None}] * 3
+    cases = itertools.product(NOISE_CASES.values(), label_options)
+    trials = [run_trial(generate, seed, **options) for seed, (generate, options) in enumerate(cases)]
+    assert len(trials) == 108
+    assert sum(trial.has_discovery for trial in trials) <= 11
+    assert sum(trial.has_headline for trial in trials) <= 11
 
 
 @pytest.mark.parametrize("generate", EFFECT_CASES.values(), ids=EFFECT_CASES)

@@ -7,10 +7,9 @@ import numpy as np
 
 from sievework.cleaning.steps import build_transactions, clean_raw_dataset
 from sievework.execution.executor import Executor
-from sievework.findings.steps import find_leading_findings
+from sievework.findings.search import search_findings
 from sievework.frames.raw_rows import read_data
 from sievework.settings import Settings
-from sievework.trees.steps import compare_split_criteria
 from tests.dependence import generators
 from tests.significance.trials import run_stage
 
@@ -29,6 +28,8 @@ TREATMENT_CASES = {
     "240 days, AR(1) 0.95": partial(generators.generate_treated_series, day_count=240),
 }
 NOISE_CASES = {
+    **{f"treatment, {name}": generate for name, generate in TREATMENT_CASES.items()},
+    "6 subjects of 50 rows": partial(generators.generate_subjects, subject_count=6, size=50),
     "60 subjects of 10 rows": generators.generate_subjects,
     "60 subjects of unequal sizes": partial(generators.generate_subjects, is_equal=False),
     "200 rows, 1 to 5 copies of each": generators.generate_copies,
@@ -49,10 +50,8 @@ EFFECT_CASES = {
 
 class Trial(NamedTuple):
     unit_count: int
-    has_warning: bool
     has_discovery: bool
     has_headline: bool
-    accuracy: float | None
 
 
 def clean_frame(frame, settings=None, label="y"):
@@ -61,16 +60,11 @@ def clean_frame(frame, settings=None, label="y"):
     return clean_raw_dataset(raw, parsed.cleaning, executor, parsed.dependence)
 
 
-def run_trial(generate, seed, with_trees=False, settings=None):
-    cleaned, defaults = clean_frame(generate(np.random.default_rng(seed)), settings), Settings()
-    transactions, accuracy = build_transactions(cleaned, False, Executor()).transactions, None
-    if with_trees:
-        comparison = compare_split_criteria(cleaned.dataset, defaults.trees, seed, Executor())
-        accuracy = comparison.present().summary["gini"]
+def run_trial(generate, seed, settings=None, **options):
+    cleaned = clean_frame(generate(np.random.default_rng(seed), **options), settings)
+    transactions = build_transactions(cleaned, False, Executor()).transactions
     return Trial(
-        transactions.independent.row_count,
-        transactions.design.warning is not None,
-        run_stage(transactions, seed=seed)[1].present().summary["discoveries"] > 0,
-        find_leading_findings(cleaned, transactions, defaults).present().tables["leading_findings"].num_rows > 0,
-        accuracy,
+        transactions.design.unit_count,
+        run_stage(transactions, seed=seed)[1].build_summary()["discoveries"] > 0,
+        bool(search_findings(cleaned.dataset).findings),
     )
