@@ -11,6 +11,7 @@ LENGTH_DISCOUNT = 0.95  # on large data every condition is significant, so each 
 # The least difference from the baseline, in mean absolute deviations. For a rare class it is a tenth of its rate.
 MIN_EFFECT = 0.05
 MAX_DILUTING_SHARE = 0.2  # of a finding's rows: those that it adds, if they are on the wrong side of the baseline
+MIN_REORDERING_FACTOR = 1.5
 MAX_NESTED_ADDITION = 0.1  # the share of its rows that a refinement may have outside the finding that it refines
 
 
@@ -21,13 +22,13 @@ def compute_min_effect(residuals: np.ndarray) -> float:
 def order_segments(segments: Sequence[np.ndarray], residuals: np.ndarray) -> list[int] | None:
     """An order of one class's `segments` in which none is diluted, or None. It changes as little as it can.
 
-    The last one is new, and moves before the first that it contains.
-    Only a more extreme segment displaces the head of the list.
+    The last one is new, and moves before the first that it contains. Only if it deviates far more than the head of
+    the list may it cause any other change: a weak finding must not push strong ones down.
     """
     *pending, new_index = range(len(segments))
     nested_indices = [index for index in pending if _is_nested(segments[index], segments[new_index])]
     pending.insert(min(nested_indices, default=new_index), new_index)
-    head_index = pending[0]
+    preferred_order = pending.copy()
     order: list[int] = []
     while pending:
         is_unique = np.sum([segments[index] for index in pending], axis=0, dtype=np.uint8) == 1
@@ -36,7 +37,8 @@ def order_segments(segments: Sequence[np.ndarray], residuals: np.ndarray) -> lis
             return None
         pending.remove(last_index)
         order.insert(0, last_index)
-    return order if residuals[segments[order[0]]].mean() >= residuals[segments[head_index]].mean() else None
+    new_effect, head_effect = (residuals[segments[index]].mean() for index in (new_index, 0))
+    return order if order == preferred_order or new_effect >= MIN_REORDERING_FACTOR * head_effect else None
 
 
 def find_refined(segment: np.ndarray, earlier_segments: Mapping[int, np.ndarray]) -> int | None:

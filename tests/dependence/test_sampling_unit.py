@@ -1,9 +1,8 @@
 """Which sampling unit cleaning decides on, and the rows that it then provides."""
 
+import itertools
 import uuid
 from collections import Counter
-
-import itertools
 
 import numpy as np
 import pandas as pd

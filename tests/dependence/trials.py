@@ -65,6 +65,6 @@ def run_trial(generate, seed, settings=None, **options):
     transactions = build_transactions(cleaned, False, Executor()).transactions
     return Trial(
         transactions.design.unit_count,
-        run_stage(transactions, seed=seed)[1].build_summary()["discoveries"] > 0,
+        run_stage(transactions, seed=seed)[1].summary["discoveries"] > 0,
         bool(search_findings(cleaned.dataset).findings),
     )
