@@ -15,7 +15,7 @@ from sievework.findings.selectors import Conjunction, Selector, compute_conjunct
 from sievework.findings.source import ColumnBatch
 
 BEAM_WIDTH = 8
-CANDIDATES_PER_LENGTH = 3
+CANDIDATES_PER_LENGTH = 6
 
 
 @dataclass(frozen=True)
