@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from sievework import analyze
 from sievework.cleaning.api import prepare
 from sievework.dataset import TRANSACTION_SCHEMA, SamplingDesign, Transactions
 from sievework.findings.conditions import match_conditions
@@ -25,6 +26,12 @@ def generate_features(rng, row_count):
 
 def draw_labels(rng, rates):
     return np.where(rng.random(len(rates)) < rates, "yes", "no")
+
+
+def analyze_column(values, is_raised, **settings):
+    labels = draw_labels(np.random.default_rng(0), np.where(is_raised, 0.97, 0.03))
+    settings |= {"positive_class": "yes", "dependence.time_column": "none", "dependence.group_column": "none"}
+    return analyze(pd.DataFrame({"x": values, "y": labels}), "y", ["findings"], settings)
 
 
 def prepare_numeric(frame, target):

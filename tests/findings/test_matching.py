@@ -170,15 +170,15 @@ def test_baskets_with_a_numeric_target_and_an_adjusted_item(baskets):
     assert results.summary["significance"]["leading"]["stratum_count"] == 2
 
 
-def test_repeated_subjects_are_counted_once():
+def test_repeated_subjects_are_matched_in_every_row():
     rng = np.random.default_rng(3)
     subjects = pd.DataFrame({"subject": range(200), "age": rng.integers(20, 80, 200), "noise": rng.random(200)})
     subjects["y"] = draw_labels(rng, np.where(subjects["age"] >= 60, 0.9, 0.1))
     visits = subjects.loc[subjects.index.repeat(20)]
     results = analyze_findings(visits, "y", {"dependence.group_column": "subject"})
     [finding] = results.tables["leading_findings"].to_dict("records")
-    assert results.match_findings(visits)["finding_0"].sum() == 20 * finding["count"]
-    assert "each of 200 sampling units" in results.summary["findings"]["significance"][3]
+    assert results.match_findings(visits)["finding_0"].sum() == finding["count"]
+    assert "200 groups" in results.summary["findings"]["significance"][3]
 
 
 @pytest.mark.parametrize(("merge_spellings", "expected"), [(True, ["2", "Red"]), (False, ["1.0", "RED"])])

@@ -8,18 +8,12 @@ import pandas as pd
 import pytest
 
 from sievework import analyze
-from tests.findings.helpers import draw_labels
+from tests.findings.helpers import analyze_column
 from tests.support.cli import invoke_cli
 from tests.support.results import publish_results
 
 ROW_COUNT = 1200
 ZIP_CODES = ["02139", "10001", "94105", "00501"]
-
-
-def analyze_column(values, is_raised, **settings):
-    labels = draw_labels(np.random.default_rng(0), np.where(is_raised, 0.97, 0.03))
-    settings |= {"positive_class": "yes", "dependence.time_column": "none", "dependence.group_column": "none"}
-    return analyze(pd.DataFrame({"x": values, "y": labels}), "y", ["findings"], settings)
 
 
 def match_first(results, values):
