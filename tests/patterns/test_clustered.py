@@ -12,6 +12,7 @@ from sievework.patterns.clustered import cell_counts, clusterings, tester
 from sievework.patterns.data import tidsets
 from sievework.statistics import clustered
 from tests.dependence import generators
+from tests.patterns.test_rule_tests import run_steps
 from tests.significance import naive
 
 ROW_COUNT = 900
@@ -113,6 +114,18 @@ def test_more_time_blocks_than_clusters_are_merged_with_their_neighbors():
     clustering = clusterings.build_clustering(naive.add_units(transactions, time_blocks=blocks), "unit", np.arange(1))
     counts = clustering.counter.count_itemsets(naive.build_patterns([(0,)], blocks[:, None] < 500))
     assert counts.tolist() == [[8] * 125 + [0] * 125]
+
+
+def test_copies_make_no_irrelevant_item_productive():
+    a, noise, draw = np.random.default_rng(0).random((3, 400))
+    matrix = np.column_stack([a < 0.5, draw < np.where(a < 0.5, 0.9, 0.2), noise < 0.5]).repeat(100, axis=0)
+    independent = naive.build_stored_transactions(matrix, matrix[:, 0])
+    copies = naive.add_units(independent, np.arange(400).repeat(100))
+    table, independent_table = (run_steps(transactions)[0] for transactions in (copies, independent))
+    lengths = table["antecedent"].map(len) + table["consequent"].map(len)
+    assert lengths[table["productive"]].tolist() == [2, 2]
+    assert lengths[table["redundant"]].unique().tolist() == [3]
+    assert independent_table["productive"].sum() > 2
 
 
 def test_a_time_series_without_a_label_gives_only_its_real_rules():

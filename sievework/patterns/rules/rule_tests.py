@@ -10,8 +10,9 @@ from typing import NamedTuple
 import numpy as np
 
 from sievework.dataset import Transactions
-from sievework.kernels.jit import njit
+from sievework.kernels.jit import njit, njit_inline
 from sievework.patterns.clustered.tester import ClusteredTester, ItemsetTables
+from sievework.patterns.data.itemsets import Patterns
 from sievework.patterns.rules.lattice import ItemsetLattice
 from sievework.statistics.fisher import Alternative, TableMargins, compute_log_p
 
@@ -52,51 +53,22 @@ class RuleTester:
     def _compute_columns(self, rules: RuleIndices, clustered: ClusteredTester | None) -> dict[str, np.ndarray]:
         log_corrections = self._log_corrections[self._itemsets.lengths[rules.unions]]
         max_log_p = self._log_alpha - log_corrections
-        tables = ItemsetTables(np.zeros_like(rules.unions), *rules, rules.consequents)
-        log_p, is_positive = self._test_tables(tables, clustered)
-        is_significant = is_positive & (log_p <= max_log_p)
-        is_productive = np.zeros_like(is_significant)
-        is_productive[is_significant] = self._test_items(
-            rules.take(is_significant), max_log_p[is_significant], clustered
-        )
+        counts = self._itemsets.counts
+        log_p, is_productive = _run_exact_tests(self._itemsets, self._subset_indices, rules, max_log_p)
+        if clustered:
+            tables = ItemsetTables(np.zeros_like(rules.unions), *rules, rules.consequents)
+            log_p = clustered.run_tests(self._itemsets, tables).log_p
+            is_productive &= log_p <= max_log_p
+            indices, columns = _list_item_tables(self._itemsets, self._subset_indices, rules, is_productive)
+            item_log_p = clustered.run_tests(self._itemsets, ItemsetTables(*columns)).log_p
+            is_productive[indices[item_log_p > max_log_p[indices]]] = False
+        is_positive = counts[rules.unions] * counts[0] > counts[rules.antecedents] * counts[rules.consequents]
         return {
             "log10_p": log_p / math.log(10),
             "q_value": np.exp(np.minimum(log_p + log_corrections, 0)),
             "productive": is_productive,
-            "redundant": is_significant & ~is_productive,
+            "redundant": is_positive & (log_p <= max_log_p) & ~is_productive,
         }
-
-    def _test_items(self, rules: RuleIndices, max_log_p: np.ndarray, clustered: ClusteredTester | None) -> np.ndarray:
-        """Whether each item is positively associated with the opposite side, among the rows with the rest of its own.
-
-        Round k tests the k-th item of the rules that have passed so far.
-        """
-        offsets, items, _ = self._itemsets
-        lengths = self._itemsets.lengths[rules.unions]
-        left, right = offsets[rules.antecedents], offsets[rules.consequents]  # the positions of each side's next item
-        is_passed = np.ones(len(lengths), bool)
-        for item_index in range(lengths.max(initial=0)):
-            active = np.flatnonzero(is_passed & (lengths > item_index))
-            antecedents, consequents, unions = rules.take(active)
-            positions = offsets[unions] + item_index
-            is_left = (left[active] < offsets[antecedents + 1]) & (items[left[active]] == items[positions])
-            remainders = self._subset_indices[np.where(is_left, left[active], right[active])]
-            left[active] += is_left
-            right[active] += ~is_left
-            sides, opposites = np.where(is_left, [antecedents, consequents], [consequents, antecedents])
-            columns = remainders, sides, self._subset_indices[positions], unions, opposites
-            has_remainder = remainders > 0  # without one, this is the test of the rule itself
-            log_p, is_positive = self._test_tables(ItemsetTables(*(c[has_remainder] for c in columns)), clustered)
-            is_passed[active[has_remainder]] = is_positive & (log_p <= max_log_p[active[has_remainder]])
-        return is_passed
-
-    def _test_tables(self, tables: ItemsetTables, clustered: ClusteredTester | None) -> tuple[np.ndarray, np.ndarray]:
-        """Each table's log p-value, and whether its association is positive."""
-        row_counts, counts, class_sizes, supports = (self._itemsets.counts[indices] for indices in tables[:4])
-        is_positive = supports * row_counts > counts * class_sizes
-        if clustered:
-            return clustered.run_tests(self._itemsets, tables).log_p, is_positive
-        return _run_fisher_tests(row_counts, class_sizes, counts, supports), is_positive
 
 
 def compute_log_corrections(item_count: int, max_length: int) -> np.ndarray:
@@ -110,11 +82,68 @@ def compute_log_corrections(item_count: int, max_length: int) -> np.ndarray:
 
 
 @njit
-def _run_fisher_tests(
-    row_counts: np.ndarray, class_sizes: np.ndarray, counts: np.ndarray, supports: np.ndarray
-) -> np.ndarray:
-    log_p = np.empty(len(supports))
-    for index in range(len(supports)):
-        margins = TableMargins(row_counts[index], class_sizes[index], counts[index])
-        log_p[index] = compute_log_p(margins, supports[index], Alternative.TWO_SIDED)
-    return log_p
+def _run_exact_tests(
+    itemsets: Patterns, subset_indices: np.ndarray, rules: RuleIndices, max_log_p: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Each rule's log p-value on independent rows, and whether it is productive there.
+
+    In a productive rule the sides are positively associated at `max_log_p`. So is each item with the opposite side,
+    among the rows that contain the rest of its own side.
+    """
+    offsets, items, counts = itemsets
+    log_p, is_productive = np.empty(len(max_log_p)), np.empty(len(max_log_p), np.bool_)
+    for rule, union in enumerate(rules.unions):
+        antecedent, consequent = rules.antecedents[rule], rules.consequents[rule]
+        support = counts[union]
+        margins = TableMargins(counts[0], counts[consequent], counts[antecedent])
+        log_p[rule] = compute_log_p(margins, support, Alternative.TWO_SIDED)
+        is_passed = _is_positive(margins, support) and log_p[rule] <= max_log_p[rule]
+        for position in range(offsets[union], offsets[union + 1]):
+            if not is_passed:
+                break
+            side, side_position = _locate_item(offsets, items, antecedent, consequent, items[position])
+            remainder = subset_indices[side_position]
+            if remainder:  # with an empty remainder, this is the test above
+                margins = TableMargins(counts[remainder], counts[subset_indices[position]], counts[side])
+                item_log_p = compute_log_p(margins, support, Alternative.TWO_SIDED)
+                is_passed = _is_positive(margins, support) and item_log_p <= max_log_p[rule]
+        is_productive[rule] = is_passed
+    return log_p, is_productive
+
+
+@njit
+def _list_item_tables(
+    itemsets: Patterns, subset_indices: np.ndarray, rules: RuleIndices, is_selected: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """For each item test of the selected rules: the rule's index, and the fields of ItemsetTables."""
+    offsets, items, _ = itemsets
+    output = np.empty((6, np.diff(offsets)[rules.unions[is_selected]].sum()), np.int64)
+    size = 0
+    for rule in np.flatnonzero(is_selected):
+        antecedent, consequent, union = rules.antecedents[rule], rules.consequents[rule], rules.unions[rule]
+        for position in range(offsets[union], offsets[union + 1]):
+            side, side_position = _locate_item(offsets, items, antecedent, consequent, items[position])
+            remainder = subset_indices[side_position]
+            if remainder:
+                opposite = consequent if side == antecedent else antecedent
+                for field, value in enumerate((rule, remainder, side, subset_indices[position], union, opposite)):
+                    output[field, size] = value
+                size += 1
+    return output[0, :size], output[1:, :size]
+
+
+@njit_inline
+def _locate_item(
+    offsets: np.ndarray, items: np.ndarray, antecedent: int, consequent: int, item: int
+) -> tuple[int, int]:
+    """The side of a rule that has `item`, and its position in `items`."""
+    for side in (antecedent, consequent):
+        for position in range(offsets[side], offsets[side + 1]):
+            if items[position] == item:
+                return side, position
+    return -1, -1
+
+
+@njit_inline
+def _is_positive(margins: TableMargins, support: int) -> bool:
+    return support * margins.row_count > margins.count * margins.class_size
