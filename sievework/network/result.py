@@ -190,7 +190,6 @@ class Network(StepResult):
             | {"network_convergence": draw_convergence(self.summary, self.steps)},
             files={"network.bif": self.to_bif().encode(), "network.dot": self.to_dot().encode()},
             metadata={"arc_count": len(self.arcs)},
-            report_context={"label_x_fraction": drawing.label_x_fraction if drawing else None},
         )
 
     def _build_arc_table(self) -> pa.Table:

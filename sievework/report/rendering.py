@@ -11,9 +11,10 @@ import jinja2
 from markupsafe import Markup
 
 from sievework.complexity.measures.names import MEASURES
-from sievework.report import filters, table_views
+from sievework.report import bars, filters, table_views
+from sievework.report.disagreements import explain_disagreements
 from sievework.report.table_views import ViewColumn, view_all
-from sievework.utils.formatting import format_count, format_percent
+from sievework.utils.formatting import format_count, format_list
 
 _PIXELS_PER_POINT = 4 / 3
 _MAX_SHRINKABLE_WIDTH = 560
@@ -49,11 +50,14 @@ def _create_environment() -> jinja2.Environment:
         loader=loader, autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True
     )
     style, script = (loader.get_source(environment, name)[0] for name in ("style.css", "tables.js"))
-    formatters = dict(getmembers(filters, isfunction), format_count=format_count, format_percent=format_percent)
+    formatters = dict(getmembers(filters, isfunction))
+    formatters.update(format_count=format_count, format_list=format_list)
     columns = {kind: partial(ViewColumn, kind=kind) for kind in ("number", "text", "items", "choice", "link")}
     environment.filters.update(formatters)
     environment.globals.update(formatters, **columns, views=table_views, view_all=view_all, to_image=to_image)
     environment.globals.update(
+        bars=bars,
+        explain_disagreements=explain_disagreements,
         measure_columns=[ViewColumn(title, key, filters.format_decimal) for key, title in MEASURES.items()],
         style=Markup(style),
         script=Markup(script),

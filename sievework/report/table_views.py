@@ -1,7 +1,7 @@
 """The bounded part of a table that a page shows, and its columns."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -12,8 +12,10 @@ import pyarrow.compute as pc
 from sievework.execution.executor import take_first_rows
 from sievework.execution.parquet_table import ParquetTable
 from sievework.report.filters import truncate_middle
+from sievework.trees.sentences import get_metric_keys
 
 ROWS_SHOWN = 300
+FINDINGS_SHOWN = 600
 ROWS_SEARCHED = 100_000
 _CORRECTIONS = {
     "yb": "Yekutieli–Benjamini",
@@ -77,6 +79,7 @@ def view_rules(table: Table) -> TableView:
         return view_first_rows(table)
     candidates = take_first_rows(table, ROWS_SEARCHED)
     rows = candidates.take(pc.sort_indices(candidates, keys)[:ROWS_SHOWN]).to_pylist()
+    rows = [row | {"antecedent_count": round(row["count"] / row["confidence"])} for row in rows]
     return TableView(rows, table.num_rows, f"the most significant{_describe_search_limit(table)}, redundant ones last")
 
 
@@ -111,6 +114,13 @@ def view_corrections(table: Table, used: str) -> TableView:
             for row in view_first_rows(table).rows
         ]
     )
+
+
+def get_tree_scores(trees: Mapping[str, Any]) -> dict[str, Any]:
+    """The scores in the metric that the verdict used. `trees` is that section of summary.json."""
+    metric = trees.get("metric", "accuracy")
+    keys = get_metric_keys(metric) | {"majority": f"majority_{metric}", "chosen": f"chosen_{metric}"}
+    return {name: trees[key] for name, key in keys.items()} | {"metric": metric.replace("_", " ")}
 
 
 def _take_rows(table: Table, ascending: list[int]) -> list[dict[str, Any]]:

@@ -32,7 +32,6 @@ CAPTION_LINE_LENGTH = 54  # characters that fit on a phone's screen without scro
 class NetworkDrawing(NamedTuple):
     svg: str
     caption: list[str]  # the sentences at the bottom of the image
-    label_x_fraction: float | None  # the label's horizontal position, as a fraction of the width, if it is drawn
 
 
 def draw_network(summary: dict[str, Any], arcs: list[dict[str, Any]], label: str | None) -> NetworkDrawing | None:
@@ -50,14 +49,10 @@ def draw_network(summary: dict[str, Any], arcs: list[dict[str, Any]], label: str
     height = layout.height + 0.15 * len(footer) + 0.1
 
     left = (layout.width - width) / 2
-    label_x_fraction = float((layout.centres[index[label]][0] - left) / width) if label in index else None
-    x_limits = left, left + width
-    if label_x_fraction is not None and label_x_fraction > 0.5:  # a narrow screen shows the left side first
-        label_x_fraction, x_limits = 1 - label_x_fraction, x_limits[::-1]
     fills = {} if label is None else dict.fromkeys(summary["markov_blanket"], BLANKET_FILL) | {label: LABEL_FILL}
     with create_chart(width, height) as chart:
         chart.figure.set_layout_engine(None)
-        axes = chart.figure.add_axes((0, 0, 1, 1), xlim=x_limits, ylim=(height, 0))
+        axes = chart.figure.add_axes((0, 0, 1, 1), xlim=(left, left + width), ylim=(height, 0))
         axes.set_axis_off()
         _draw_arcs(axes, layout, sizes, dict(zip(ends, arcs, strict=True)))
         centres = [layout.centres[variable] for variable in range(len(names))]
@@ -71,7 +66,7 @@ def draw_network(summary: dict[str, Any], arcs: list[dict[str, Any]], label: str
             axes.text(x, y, text, size=FONT_SIZE, ha="center", va="center", linespacing=1)
         caption_position = 0.05 / width, 1 - layout.height / height
         chart.figure.text(*caption_position, "\n".join(footer), size=7.5, va="top", linespacing=1.4, color=GREY)
-    return NetworkDrawing(chart.svg, caption, label_x_fraction)
+    return NetworkDrawing(chart.svg, caption)
 
 
 def _select_drawn_arcs(

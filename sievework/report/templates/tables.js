@@ -1,11 +1,14 @@
-// Sorting, filtering and paging of each table, and the scroll position of wide charts. Without this script, every row shows.
+// Sorting, filtering and paging of each table, the findings' "Show all", and zoom.
+// Without this script, every row shows.
 "use strict";
 
 const collator = new Intl.Collator(undefined, { numeric: true });
 
-// Case and the spaces around an operator do not count, so "a=b" finds "A = b".
+const ASCII_OPERATORS = { "≤": "<=", "≥": ">=", "≠": "!=", "==": "=" };
+
+// Case, and an operator's spelling and surrounding spaces, do not count: "a<=1" finds "A ≤ 1".
 function normalize(text) {
-  return text.toLowerCase().replace(/ *([=<>≤≥≠!]+) */g, "$1");
+  return text.toLowerCase().replace(/ *([=<>≤≥≠!]+) */g, (_, operator) => ASCII_OPERATORS[operator] ?? operator);
 }
 
 function getSortKey(cell) {
@@ -74,6 +77,8 @@ function enhance(listing) {
   }
   for (const header of headers) header.addEventListener("click", () => sortBy(header));
   listing.addEventListener("input", refresh);
+  // After Back, the browser restores the filter's fields without an input event.
+  window.addEventListener("pageshow", refresh);
   more.addEventListener("click", () => {
     expanded = !expanded;
     refresh();
@@ -84,6 +89,21 @@ function enhance(listing) {
 
 document.querySelectorAll(".listing").forEach(enhance);
 
-for (const frame of document.querySelectorAll("[data-focus]")) {
-  frame.scrollLeft = frame.dataset.focus * frame.scrollWidth - frame.clientWidth / 2;
+for (const button of document.querySelectorAll("[data-expand]")) {
+  const panel = button.closest(".panel");
+  const toggle = () => {
+    button.textContent = panel.classList.toggle("collapsed") ? button.dataset.expand : "Show fewer";
+  };
+  button.hidden = !panel.querySelector("[data-extra]");
+  button.addEventListener("click", toggle);
+  toggle();
+}
+
+// On a narrow screen a wide chart opens whole, and a tap enlarges it around the tapped point.
+for (const frame of document.querySelectorAll(".wide")) {
+  frame.addEventListener("click", (event) => {
+    const fraction = (event.clientX - frame.getBoundingClientRect().left) / frame.clientWidth;
+    frame.classList.toggle("enlarged");
+    frame.scrollLeft = fraction * frame.scrollWidth - frame.clientWidth / 2;
+  });
 }
