@@ -6,7 +6,9 @@ from typing import Any
 
 from sievework.report.rendering import render_template
 from sievework.report.snapshot import list_published_names, read_summary, take_snapshot
+from sievework.report.table_views import get_tree_scores
 from sievework.stages import STUDIES
+from sievework.utils.formatting import format_count
 from sievework.utils.storage_path import StoragePath
 
 _STUDY_TABLES = ("criterion_study", "dataset_measures")  # each has a row for each data set
@@ -37,23 +39,31 @@ def _load_context(results_directory: Path, failures: Mapping[str, str]) -> dict[
 
 
 def _load_dataset_row(directory: Path) -> dict[str, Any]:
+    """The figures of the report's first screen."""
     summary = read_summary(directory)
-    dataset, trees = summary["dataset"], summary.get("trees", {})
+    dataset = summary["dataset"]
+    trees = summary.get("trees", {})
     arcs = summary.get("network", {}).get("arcs")
     return {
         "name": directory.name,
         "has_report": (directory / "report.html").exists(),
         "rows": dataset["rows"],
         "features": len(dataset["features"]) if dataset["kind"] == "table" else dataset["items"],
-        "classes": len(dataset["classes"]) or None,
-        "discoveries": summary.get("significance", {}).get("discoveries"),
+        "label": _describe_label(dataset),
+        "findings": summary.get("significance", {}).get("leading", {}).get("count"),
+        "rules": summary.get("rules", {}).get("productive"),
         "overlap": summary.get("complexity", {}).get("overlap"),
-        "gini": trees.get("gini"),
-        "entropy": trees.get("entropy"),
-        "verdict": "unclear" if trees.get("verdict") == "no difference found" else trees.get("verdict"),
+        **(get_tree_scores(trees) if trees else {}),
+        "verdict": trees.get("verdict"),
         "arcs": None if arcs is None else len(arcs),
         "failed": sum(not check["passed"] for check in summary["checks"]),
     }
+
+
+def _describe_label(dataset: dict[str, Any]) -> str | None:
+    if dataset.get("target_type") == "number":
+        return "numeric"
+    return format_count(len(dataset["classes"]), "class", "classes") if dataset["classes"] else None
 
 
 def _load_studies(directory: Path) -> dict[str, Any]:

@@ -1,7 +1,10 @@
 import shutil
 
+from playwright.sync_api import expect
+
 from sievework.report import index
 from sievework.report.index import write_index
+from tests.report.browsing import read_column
 
 
 def render_index(results):
@@ -55,3 +58,44 @@ def test_a_study_is_shown_or_said_to_be_skipped(publish):
     page = render_index(directory.parent)
     for part in ("0 data sets", "Gini &lt;won&gt;.", "Too few data sets.", "−1.25", 'width="400" height="200"'):
         assert part in page
+
+
+def test_the_index_has_the_figures_of_the_report(publish, browser):
+    dataset = {"rows": 8, "kind": "table", "features": ["a"], "classes": dict.fromkeys("abcd", 2)}
+    accuracies = {"gini": 0.91, "entropy": 0.92, "majority_accuracy": 0.9, "chosen_accuracy": 0.92}
+    trees = accuracies | {f"{name}_balanced_accuracy": 0.5 for name in ("entropy", "majority", "chosen")}
+    summary = {
+        "dataset": dataset | {"target_type": "number"},
+        "significance": {"discoveries": 4000, "leading": {"count": 7}},
+        "trees": trees | {"gini_balanced_accuracy": 0.6, "metric": "balanced_accuracy"},
+    }
+    publish("balanced", summary)
+    page = browser.new_page()
+    page.set_content(render_index(publish("earlier", {"dataset": dataset, "trees": accuracies}).parent))
+    assert read_column(page, "Label") == ["numeric", "4 classes"]
+    assert read_column(page, "Findings") == ["7", "–"]
+    assert read_column(page, "Gini") == ["60.0%", "91.0%"]
+    assert read_column(page, "Tree metric") == ["balanced accuracy", "accuracy"]
+
+
+def test_the_filter_is_applied_after_back(publish, browser):
+    for number in range(6):
+        (directory := publish(f"shop{number}")).joinpath("report.html").touch()
+    write_index(directory.parent)
+    page = browser.new_page()
+    page.goto((directory.parent / "index.html").as_uri())
+    page.get_by_label("Filter by name").fill("shop3")
+    page.get_by_role("link", name="shop3").click()
+    page.go_back()
+    expect(page.get_by_label("Filter by name")).to_have_value("shop3")
+    expect(page.locator("tbody tr:not([hidden]) .link")).to_have_text(["shop3"])
+
+
+def test_the_filter_matches_either_spelling_of_an_operator(publish, browser):
+    names = ["a ≤ 1", "a <= 2", "a ≠ 3", "a != 4", "a ≥ 5", "a = 6"]
+    directories = [publish(name) for name in names]
+    page = browser.new_page()
+    page.set_content(render_index(directories[0].parent))
+    for query, expected in {"a<=": names[:2], "a ≤": names[:2], "A !=": names[2:4], "a>=5": names[4:5]}.items():
+        page.get_by_label("Filter by name").fill(query)
+        assert set(read_column(page, "Data set")) == set(expected)

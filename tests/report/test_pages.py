@@ -16,6 +16,7 @@ from sievework.report.declarations import dataset_report
 from sievework.report.export import export_results
 from sievework.report.index import write_index
 from sievework.stages import ASSET_STAGES, STAGES
+from tests.report.browsing import find_clipped_numbers, read_column
 
 COLUMNS = ["<b>bold</b>", "=1+1", '收入 "年"', "**x** [a](b)"]
 VALUES = ["<script>alert(1)</script>", "=SUM(A1)", 'it\'s "高" &amp;', "<img src=x onerror=alert(1)>"]
@@ -77,10 +78,6 @@ def visit(special_character_run, noise, browser):
     assert errors == []
 
 
-def read_column(table_view, column):
-    return table_view.locator(f"tbody tr:not([hidden]) td[data-title='{column}']").all_text_contents()
-
-
 def test_users_text_stays_text_everywhere(special_character_run, visit, home, tmp_path):
     page = visit(special_character_run.directory / "report.html")
     text = page.inner_text("body")
@@ -115,10 +112,15 @@ def test_users_text_stays_text_everywhere(special_character_run, visit, home, tm
 
 
 def test_the_report_opens_with_the_four_answers(special_character_run, visit):
-    answers = visit(special_character_run.directory / "report.html").locator(".answer").all_inner_texts()
-    findings = special_character_run.summary["findings"]
-    for answer, stage in zip(answers, ("significance", "complexity", "trees", "network"), strict=True):
-        assert findings[stage][0] in answer
+    page = visit(special_character_run.directory / "report.html")
+    summary = special_character_run.summary
+    findings, overlap, trees, network = page.locator(".answer").all_inner_texts()
+    assert f"{summary['significance']['leading']['count']} findings" in findings
+    assert f"Here it is {summary['complexity']['overlap']:.2f}" in overlap
+    assert f"{summary['trees']['gini']:.1%} and {summary['trees']['entropy']:.1%}" in trees
+    assert f"{len(summary['network']['arcs'])} direct links" in network
+    assert f"{LABEL} is linked to {COLUMNS[0]}" in network
+    assert page.locator("dfn").all_inner_texts() == ["Overlap", "AUC", "Gini", "entropy", "accuracy", "arc"]
 
 
 def test_tables_sort_as_numbers_and_return_to_their_order(special_character_run, visit):
@@ -152,6 +154,8 @@ def test_tables_filter_by_item_and_class(special_character_run, visit):
 def test_noise_is_called_nothing_and_a_cut_table_says_so(noise, visit):
     page = visit(noise.directory / "report.html")
     assert page.locator(".headline").first.inner_text() == "No significant finding"
+    assert noise.summary["findings"]["significance"][1] in page.inner_text("#findings")  # what could have been missed
+    assert page.locator(".caution").count() == 0
     assert "Leading findings" not in page.inner_text("main")
     assert "do not rely on its rules" in page.inner_text("#trust")
     patterns = page.locator("[data-table=representative_patterns]")
@@ -199,7 +203,7 @@ def test_skipped_stages_give_their_reason_and_a_failed_check_comes_first(special
     assert page.locator("main > :first-child").inner_text().startswith("A check of these results failed")
     assert "Failed. A recount differs." in page.inner_text("#trust")
     assert page.locator(".skipped p").all_inner_texts() == [f"Not answered. {r}" for r in summary["skipped"].values()]
-    assert summary["findings"]["rules"][0] in page.locator(".answer").first.inner_text()
+    assert f"{summary['rules']['productive']:,} significant rules" in page.locator(".answer").first.inner_text()
     assert page.locator("nav a").all_inner_texts() == ["Data", "Rules", "Network", "Reproduce"]
 
 
@@ -217,22 +221,20 @@ def test_the_manual_names_every_key_and_table(special_character_run):
 def test_the_index_compares_the_data_sets(special_character_run, visit, home):
     write_index(home / "results")
     page = visit(home / "results" / "index.html")
-    table_view, discoveries = (
-        page.locator("[data-table=datasets]"),
-        special_character_run.summary["significance"]["discoveries"],
-    )
-    assert read_column(table_view, "Significant associations") == [f"{discoveries:,}", "0"]
+    table_view = page.locator("[data-table=datasets]")
+    assert read_column(table_view, "Findings") == ["0", str(len(special_character_run.table("leading_findings")))]
     assert (
         table_view.get_by_role("link", name="special-characters").evaluate("a => a.href")
         == f"{special_character_run.directory.as_uri()}/report.html"
     )
 
 
-@pytest.mark.parametrize("width", [340, 800, 1280])
+@pytest.mark.parametrize("width", [340, 390, 800, 1280])
 def test_nothing_overflows(special_character_run, visit, width):
     page = visit(special_character_run.directory / "report.html")
     page.set_viewport_size({"width": width, "height": 800})
     assert page.evaluate("document.documentElement.scrollWidth") <= width
+    assert find_clipped_numbers(page) == []
 
 
 def test_sort_buttons_are_large_enough_to_tap_and_the_report_links_to_the_index(special_character_run, visit):
@@ -243,10 +245,10 @@ def test_sort_buttons_are_large_enough_to_tap_and_the_report_links_to_the_index(
     assert page.get_by_role("link", name="All data sets").evaluate("a => a.href") == index_uri
 
 
-def test_a_phone_opens_the_network_with_the_label_in_view(special_character_run, visit):
-    visit(special_character_run.directory / "report.html").set_viewport_size({"width": 200, "height": 800})
-    frame = visit(special_character_run.directory / "report.html").locator("#network [data-focus]")
-    assert frame.evaluate("""frame => {
-        const position = frame.dataset.focus * frame.scrollWidth - frame.scrollLeft;
-        return position >= 0 && position <= frame.clientWidth;
-    }""")
+def test_a_phone_opens_each_chart_whole_and_a_tap_enlarges_a_wide_one(special_character_run, visit):
+    page = visit(special_character_run.directory / "report.html")
+    page.set_viewport_size({"width": 390, "height": 800})
+    is_scrollable = "frame => frame.scrollWidth > frame.clientWidth"
+    assert not any(frame.evaluate(is_scrollable) for frame in page.locator("figure > div").all())
+    page.locator(".wide").first.click()
+    assert page.locator(".wide").first.evaluate(is_scrollable)
