@@ -1,17 +1,21 @@
-from dataclasses import replace
-
 import numpy as np
 import pandas as pd
 import pytest
 
-from sievework.execution.executor import distribute_table, to_spark_frame
-from sievework.findings.label_over_time import aggregate_label_over_time
-from tests.findings.helpers import clean_frame
+import sievework
+
+
+def aggregate(frame, label="y"):
+    """The summary and the table of the label over time."""
+    results = sievework.analyze(frame, label, ["findings"])
+    return results.summary["significance"]["label_over_time"], results.tables.get("label_over_time")
 
 
 def generate_events(span, row_count=3000):
     rng = np.random.default_rng(0)
-    times = pd.Timestamp("2024-03-01") + pd.Timedelta(span) * rng.random(row_count)
+    times = pd.Timestamp("2024-03-01") + pd.to_timedelta(
+        pd.Timedelta(span).total_seconds() * rng.random(row_count), "s"
+    )
     return pd.DataFrame(
         {
             "time": times.floor("s"),
@@ -35,44 +39,46 @@ def generate_events(span, row_count=3000):
 )
 def test_rates_are_those_of_pandas_in_a_period_that_fits_the_span(span, period, frequency, first_start):
     frame = generate_events(span)
-    result = aggregate_label_over_time(clean_frame(frame, "y"), "yes")
+    summary, table = aggregate(frame)
     expected = frame["y"].eq("yes").groupby(frame["time"].dt.to_period(frequency))
-    assert result.summary["period"] == period
-    assert result.summary["baseline"] == pytest.approx(frame["y"].eq("yes").mean())
-    assert result.table["start"][0].as_py() == first_start
-    assert result.table["count"].to_pylist() == expected.size().tolist()
-    assert result.table["rate"].to_pylist() == pytest.approx(expected.mean().tolist())
+    assert summary["period"] == period
+    assert summary["baseline"] == pytest.approx(frame["y"].eq("yes").mean())
+    assert table["start"][0] == first_start
+    assert table["count"].tolist() == expected.size().tolist()
+    assert table["rate"].tolist() == pytest.approx(expected.mean().tolist())
 
 
 def test_missing_and_placeholder_dates_are_omitted_and_gaps_are_kept():
     frame = generate_events("30D")
     frame = frame[frame["time"].dt.day != 10].assign(time=lambda rows: rows["time"].dt.strftime("%Y-%m-%d"))
     frame.iloc[:300, 0] = ["1900-01-01", "2099-12-31", None] * 100
-    result = aggregate_label_over_time(clean_frame(frame, "y"), "yes")
-    assert result.summary["omitted_rows"] == 300
-    assert result.table.num_rows == 30
-    assert result.table.to_pylist()[9] == {"start": "2024-03-10", "count": 0, "rate": None}
+    summary, table = aggregate(frame)
+    assert summary["omitted_rows"] == 300
+    assert len(table) == 30
+    assert table[table["rate"].isna()][["start", "count"]].values.tolist() == [["2024-03-10", 0]]
 
 
 def test_the_period_is_no_finer_than_the_dates():
     frame = generate_events("365D").assign(time=lambda rows: rows["time"].dt.strftime("%Y-%m-01"))
-    assert aggregate_label_over_time(clean_frame(frame, "y"), "yes").summary["period"] == "month"
+    assert aggregate(frame)[0]["period"] == "month"
 
 
 def test_a_numeric_target_has_means_over_a_numeric_time():
     rng = np.random.default_rng(0)
     frame = pd.DataFrame({"t": rng.integers(3, 300, 1000), "price": rng.normal(50, 5, 1000).round(2)})
-    result = aggregate_label_over_time(clean_frame(frame, "price"), None)
-    assert result.table["start"].to_pylist() == [str(start) for start in range(0, 300, 10)]
-    assert result.table["mean"].to_pylist() == pytest.approx(frame.groupby(frame["t"] // 10)["price"].mean().tolist())
+    _, table = aggregate(frame, "price")
+    assert table["start"].tolist() == [str(start) for start in range(0, 300, 10)]
+    assert table["mean"].tolist() == pytest.approx(frame.groupby(frame["t"] // 10)["price"].mean().tolist())
 
 
 def test_a_date_of_birth_is_no_time_column():
     frame = generate_events("5000D").rename(columns={"time": "birth_date"})
-    assert aggregate_label_over_time(clean_frame(frame, "y"), "yes") is None
+    assert aggregate(frame) == (None, None)
 
 
 def test_spark_gives_the_same_table(spark):
-    clean = clean_frame(generate_events("30D"), "y")
-    distributed = replace(clean, typed_rows=to_spark_frame(distribute_table(clean.typed_rows, spark)))
-    assert aggregate_label_over_time(distributed, "yes") == aggregate_label_over_time(clean, "yes")
+    frame = generate_events("30D").astype(str)
+    summary, table = aggregate(spark.createDataFrame(frame).repartition(3))
+    expected_summary, expected_table = aggregate(frame)
+    assert summary == expected_summary
+    pd.testing.assert_frame_equal(table, expected_table, check_exact=True)

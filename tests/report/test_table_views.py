@@ -29,8 +29,8 @@ def test_rows_are_selected_round_robin_by_class_with_redundant_rows_last(store_t
 
 def test_headline_rules_come_first_and_redundant_ones_last(store_table):
     flags = {"headline": [False, False, False, True], "redundant": [True, False, False, False]}
-    table = store_table(**flags, q_value=[0.0, 0.02, 0.01, 0.03], rank=range(4))
-    assert [row["rank"] for row in table_views.view_rules(table).rows] == [3, 2, 1, 0]
+    table = store_table(**flags, q_value=[0.0, 0.02, 0.01, 0.03], count=[1, 2, 3, 4], confidence=[0.1] * 4)
+    assert [row["antecedent_count"] for row in table_views.view_rules(table).rows] == [40, 30, 20, 10]
 
 
 def test_a_view_states_its_search_limit(store_table, monkeypatch):
