@@ -26,7 +26,7 @@ class Scale(NamedTuple):
     def from_rates(cls, rates: Sequence[float]) -> Self:
         """From 0 to a round rate."""
         magnitude = 10.0 ** math.floor(math.log10(max(rates) or 1))
-        limits = (factor * magnitude for factor in (1, 2, 4, 6, 10))
+        limits = (factor * magnitude for factor in (1, 2, 3, 4, 5, 6, 8, 10))
         return cls(0, next(limit for limit in limits if limit >= max(rates)), is_rate=True)
 
     @classmethod

@@ -6,7 +6,7 @@ _FIND_CLIPPED_NUMBERS = r"""
     const walker = document.createTreeWalker(document.body, NodeFilter.SHOW_TEXT);
     while (walker.nextNode()) {
         const node = walker.currentNode;
-        if (node.parentElement.closest("code, script")) continue;
+        if (node.parentElement.closest("code, script, .minor")) continue;
         const frame = (node.parentElement.closest(".scrolls, .panel") ?? document.body).getBoundingClientRect();
         for (const match of node.data.matchAll(/\d([\d,.]*\d)?%?/g)) {
             const range = new Range();

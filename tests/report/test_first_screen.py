@@ -45,7 +45,7 @@ def test_a_refinement_follows_its_parent_within_its_class():
     assert [(bar.value, bar.depth) for bar in first.bars] == [(0.3, 0), (0.5, 1), (0.6, 2), (0.4, 0)]
     assert first.bars[1].inherited_items == rows[0]["items"]
     assert [bar.depth for bar in second.bars] == [0]
-    assert (first.scale.high, second.scale.high) == (1, 0.04)
+    assert (first.scale.high, second.scale.high) == (1, 0.03)
 
 
 def test_each_class_has_a_visible_bar_however_many_findings_precede_it():
@@ -56,7 +56,7 @@ def test_each_class_has_a_visible_bar_however_many_findings_precede_it():
 def test_a_sparse_period_does_not_set_the_scale():
     rows = [{"count": count, "rate": rate} for count, rate in [(1, 1.0), (0, None), (100, 0.03), (100, 0.05)]]
     layout = layout_periods(rows, 0.04)
-    assert (layout.scale.high, layout.highest["rate"]) == (0.06, 0.05)
+    assert (layout.scale.high, layout.highest["rate"]) == (0.05, 0.05)
 
 
 def test_a_scale_spans_the_largest_floats():
