@@ -46,9 +46,12 @@ def show_progress(verbose: bool = False) -> Iterator[None]:
 
 
 def show_messages(summary: Mapping[str, Any], directory: Path) -> None:
+    from sievework.report.disagreements import explain_disagreements
+
+    disagreements = explain_disagreements(summary)
     for stage, title in STAGES.items():
         skipped = [f"Skipped. {reason}"] if (reason := summary["skipped"].get(stage)) else []
-        if lines := summary["findings"].get(stage, []) + skipped:
+        if lines := summary["findings"].get(stage, []) + disagreements.get(stage, []) + skipped:
             echo(f"\n{title}", bold=True)
             echo("\n".join(f"  {line}" for line in lines))
     if failed := [check for check in summary.get("checks", []) if not check["passed"]]:

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any, Self
 
+from sievework.complexity.verdict import VERDICTS
 from sievework.utils.formatting import format_count, format_list
 
 
@@ -26,7 +27,7 @@ class _Answers:
             label=summary.get("dataset", {}).get("label"),
             finding_count=significance.get("leading", {}).get("count"),
             discovery_count=significance.get("discoveries"),
-            is_separated=None if verdict is None else verdict != "close to chance",
+            is_separated=verdict != VERDICTS[-1] if verdict in VERDICTS else None,
             is_tree_predictive=summary.get("trees", {}).get("beats_majority"),
             markov_blanket=summary.get("network", {}).get("markov_blanket"),
         )
@@ -73,7 +74,7 @@ def _explain_trees(answers: _Answers) -> Iterator[str]:
     if answers.is_tree_predictive is not False:
         return
     if answers.finding_count:
-        yield "The findings stand: a group can differ on average without changing the best guess."
+        yield "The findings stand: they compare groups, while a tree must predict single rows."
     elif answers.is_separated:
         yield "The overlap verdict is better than chance because it uses more flexible models than one tree."
 

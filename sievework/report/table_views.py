@@ -74,13 +74,17 @@ def view_top_per_class(table: Table, limit: int = 2 * ROWS_SHOWN) -> TableView:
 
 def view_rules(table: Table) -> TableView:
     """The headline rules, then the other productive ones by q-value, then the rest. Ties stay in order of leverage."""
-    keys = [("headline", "descending"), ("redundant", "ascending"), ("q_value", "ascending")]
+    keys = [("headline", "descending"), ("productive", "descending"), ("q_value", "ascending")]
     if "headline" not in table.schema.names:  # stored before rules had tests
         return view_first_rows(table)
     candidates = take_first_rows(table, ROWS_SEARCHED)
+    if "productive" not in candidates.schema.names:  # stored when every other rule was marked redundant
+        candidates = candidates.append_column("productive", pc.invert(candidates["redundant"]))
     rows = candidates.take(pc.sort_indices(candidates, keys)[:ROWS_SHOWN]).to_pylist()
     rows = [row | {"antecedent_count": round(row["count"] / row["confidence"])} for row in rows]
-    return TableView(rows, table.num_rows, f"the most significant{_describe_search_limit(table)}, redundant ones last")
+    return TableView(
+        rows, table.num_rows, f"the most significant{_describe_search_limit(table)}, productive ones first"
+    )
 
 
 def view_frequent_patterns(table: Table) -> TableView:

@@ -42,7 +42,7 @@ def test_classes_are_ordered_bins_and_the_number_is_published(monkeypatch, sampl
     assert schema.class_counts == tuple(np.bincount(labels)) == pytest.approx([500] * 4, rel=0.3)
     assert schema.classes[-1].endswith(f"{PRICES[2:].max()}]")
     assert cleaned.unlabeled_row_count == 2
-    assert any("4 ordered classes" in finding for finding in cleaned.present().messages)
+    assert any("4 ranges" in finding for finding in cleaned.present().messages)
 
 
 @pytest.mark.parametrize(

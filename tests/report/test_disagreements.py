@@ -18,6 +18,7 @@ def build_summary(findings, patterns, verdict, beats_majority, blanket):
     [
         ((0, 0, "close to chance", False, []), {}),
         ((3, 9, "separable", True, ["a"]), {}),
+        ((0, 0, "too few units to tell", False, []), {}),
         ((0, 9, "close to chance", False, []), {"significance": "reports 9 significant patterns"}),
         ((0, 0, "close to chance", False, ["a"]), {"network": "relates y to a, but that is not a finding"}),
         ((0, 0, "separable", True, []), {"significance": "still predicts y", "network": "y is still associated"}),

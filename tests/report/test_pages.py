@@ -203,7 +203,7 @@ def test_skipped_stages_give_their_reason_and_a_failed_check_comes_first(special
     assert page.locator("main > :first-child").inner_text().startswith("A check of these results failed")
     assert "Failed. A recount differs." in page.inner_text("#trust")
     assert page.locator(".skipped p").all_inner_texts() == [f"Not answered. {r}" for r in summary["skipped"].values()]
-    assert f"{summary['rules']['productive']:,} significant rules" in page.locator(".answer").first.inner_text()
+    assert f"{summary['rules']['productive']:,} rules" in page.locator(".answer").first.inner_text()
     assert page.locator("nav a").all_inner_texts() == ["Data", "Rules", "Network", "Reproduce"]
 
 

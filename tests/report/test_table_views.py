@@ -27,8 +27,12 @@ def test_rows_are_selected_round_robin_by_class_with_redundant_rows_last(store_t
     assert ([row["rank"] for row in view.rows], view.total) == ([1, 2, 3, 6], 8)
 
 
-def test_headline_rules_come_first_and_redundant_ones_last(store_table):
-    flags = {"headline": [False, False, False, True], "redundant": [True, False, False, False]}
+@pytest.mark.parametrize(
+    "stored_flags",
+    [{"redundant": [True, False, False, False]}, {"redundant": [False] * 4, "productive": [False, True, True, True]}],
+)
+def test_headline_rules_come_first_and_then_the_productive_ones(store_table, stored_flags):
+    flags = stored_flags | {"headline": [False, False, False, True]}
     table = store_table(**flags, q_value=[0.0, 0.02, 0.01, 0.03], count=[1, 2, 3, 4], confidence=[0.1] * 4)
     assert [row["antecedent_count"] for row in table_views.view_rules(table).rows] == [40, 30, 20, 10]
 

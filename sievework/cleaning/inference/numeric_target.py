@@ -68,8 +68,8 @@ def infer_numeric_target(
     classes = format_bin_names(edges.tolist(), sorted_extremes, has_integer_edges, format_number)
     validate_classes(name, classes, settings.max_classes)
     notes = [
-        f"It is a numeric target. Findings are shifts of its mean, and the other stages use {len(classes)} ordered "
-        f"classes, cut at {'the given edges' if overrides.edges else 'quantiles'}. "
+        f"It is a numeric target. Findings are shifts of its mean, and the other stages use {len(classes)} ranges "
+        f"of it, cut at {'the given edges' if overrides.edges else 'quantiles'}. "
         f"cleaning.columns.{name}.type=category makes each value a class.",
         *inferred.warnings,
     ]
