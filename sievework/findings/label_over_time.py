@@ -9,8 +9,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from sievework.cleaning.cleaning_plan import CleaningPlan, ColumnDecision
 from sievework.cleaning.encoding.rows import encode_column
+from sievework.cleaning.inference.cleaning_plan import CleaningPlan, ColumnDecision
 from sievework.cleaning.result import CleanDataset
 from sievework.dataset import format_number
 from sievework.dependence.time_blocks import is_time_column
@@ -63,8 +63,10 @@ class LabelOverTime:
 
 def aggregate_label_over_time(clean_dataset: CleanDataset, class_name: str | None) -> LabelOverTime | None:
     """The rate of `class_name`, or the mean if that is None. None unless a time column spans two periods."""
-    plan, rows = clean_dataset.plan, clean_dataset.typed_rows
-    if (column := _select_time_column(plan)) is None:
+    plan = clean_dataset.plan
+    rows = clean_dataset.typed_rows  # None in a single-stage call, which presents nothing
+    column = _select_time_column(plan)
+    if rows is None or column is None:
         return None
     row_count = clean_dataset.dataset.schema.row_count
     column_index = 1 + [published.name for published in plan.published_columns].index(column.name)
@@ -129,7 +131,11 @@ class _BatchReader:
 
 def _select_time_column(plan: CleaningPlan) -> ColumnDecision | None:
     """The column of the time blocks, or else the most complete column that orders the rows in time."""
-    columns = [column for column in plan.published_columns if column.parser.type != "category"]
+    columns = [
+        column
+        for column in plan.published_columns
+        if column.parser.type != "category" and not column.parser.calendar_part
+    ]
     candidates = [column for column in columns if column.name == plan.sampling.time_column] or [
         column for column in columns if is_time_column(column.name, column.parser.type != "number")
     ]

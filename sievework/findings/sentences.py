@@ -1,11 +1,16 @@
 """The findings in words, with their guarantee and its limits."""
 
-import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 
 from sievework.findings.estimates import LeadingFinding, select_first_per_class
 from sievework.findings.summary import SearchSummary
-from sievework.utils.formatting import format_count, format_list, format_percent
+from sievework.utils.formatting import (
+    create_mean_formatter,
+    create_rate_formatter,
+    format_count,
+    format_list,
+    format_percent,
+)
 
 MAX_SENTENCES = 10  # divided among the classes, with at least one for each of MAX_DESCRIBED_CLASSES
 MAX_DESCRIBED_CLASSES = 30
@@ -16,14 +21,14 @@ def format_finding(finding: LeadingFinding, findings: Sequence[LeadingFinding], 
     size = format_count(finding.count, "row")
     if finding.shift and search.statistic == "mean":
         means = [other.shift.mean for other in findings if other.shift]
-        format_value = _create_mean_formatter(means, finding.shift.overall_mean)
+        format_value = create_mean_formatter(means, finding.shift.overall_mean)
         mean, overall_mean = format_value(finding.shift.mean), format_value(finding.shift.overall_mean)
         effect = f"mean {search.label} {mean}, against {overall_mean} overall"
         size += f", {format_percent(finding.count / search.row_count)} of all"
         added_value, expected = finding.added.mean, finding.shift.expected_mean
     else:
         rates = [other.rate.value for other in findings if other.class_name == finding.class_name]
-        format_value = _create_rate_formatter(rates, finding.overall_rate)
+        format_value = create_rate_formatter(rates, finding.overall_rate)
         rate, overall_rate = format_value(finding.rate.value), format_value(finding.overall_rate)
         effect = f"{_describe_class(finding.class_name, search)} in {rate} of rows, against {overall_rate} overall"
         size += f", with {format_percent(finding.class_share)} of the class"
@@ -107,20 +112,3 @@ def _describe_method(search: SearchSummary) -> Iterator[str]:
             f"The search read a seeded sample of {search.searched_row_count:,} rows. "
             f"Findings were counted and tested again on all {search.row_count:,}."
         )
-
-
-def _create_rate_formatter(rates: Sequence[float], overall_rate: float) -> Callable[[float], str]:
-    """With enough digits to distinguish every rate from the overall one, from 0% and from 100%."""
-    gap = min(filter(None, (abs(rate - other) for rate in (*rates, overall_rate) for other in (0, 1, overall_rate))))
-    decimals = max(1, -math.floor(math.log10(100 * gap)))
-    return lambda value: f"{value:.{decimals}%}"
-
-
-def _create_mean_formatter(means: Sequence[float], overall_mean: float) -> Callable[[float], str]:
-    """With at least three digits of the largest mean, and two of every difference from the overall one."""
-    magnitude = max(map(abs, (*means, overall_mean))) or 1.0
-    gap = min(filter(None, (magnitude / 10, *(abs(mean - overall_mean) for mean in means))))
-    decimals = 1 - math.floor(math.log10(gap))
-    if not 1e-4 <= magnitude < 1e15:
-        return lambda value: f"{value:.{math.floor(math.log10(magnitude)) + decimals}e}"
-    return lambda value: f"{value:,.{max(decimals, 0)}f}"

@@ -6,6 +6,7 @@ from sievework.cleaning.encoding.items import list_item_names
 from sievework.cleaning.result import CleanDataset
 from sievework.dataset import Dataset, Schema, Transactions
 from sievework.findings.associations import Status
+from sievework.findings.label_over_time import LabelOverTime, aggregate_label_over_time
 from sievework.findings.matching.matcher import MATCHER_FILE, FindingMatcher
 from sievework.findings.search import FindingList, search_findings
 from sievework.findings.tables import ColumnAssociation
@@ -16,9 +17,17 @@ from sievework.step_result import Presentation
 @dataclass(frozen=True)
 class LeadingFindings(FindingList):
     matcher: FindingMatcher
+    label_over_time: LabelOverTime | None
 
     def present(self) -> Presentation:
-        return replace(super().present(), files={MATCHER_FILE: self.matcher.model_dump_json(indent=2).encode()})
+        presentation = super().present()
+        series = self.label_over_time
+        return replace(
+            presentation,
+            tables={**presentation.tables, **({"label_over_time": series.table} if series else {})},
+            summary={**presentation.summary, "label_over_time": series.summary if series else None},
+            files={MATCHER_FILE: self.matcher.model_dump_json(indent=2).encode()},
+        )
 
 
 def select_searched_data(clean_dataset: CleanDataset, transactions: Transactions) -> Dataset | Transactions:
@@ -37,7 +46,9 @@ def find_leading_findings(
         for column in clean_dataset.plan.columns
         if column.drop_reason
     ]
-    return LeadingFindings(result.findings, (*result.associations, *dropped_columns), result.search, matcher)
+    class_name = result.search.classes[0] if result.search.target_type == "class" else None
+    series = aggregate_label_over_time(clean_dataset, class_name)
+    return LeadingFindings(result.findings, (*result.associations, *dropped_columns), result.search, matcher, series)
 
 
 def search_with_settings(data: Dataset | Transactions, settings: Settings) -> FindingList:

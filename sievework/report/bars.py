@@ -2,9 +2,11 @@
 
 import math
 import statistics
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Self
+
+from sievework.utils.formatting import create_mean_formatter, create_rate_formatter
 
 MAX_VISIBLE_BARS = 10  # divided among the classes, with at least one for each of MAX_VISIBLE_CLASSES
 MAX_VISIBLE_CLASSES = 30
@@ -38,6 +40,9 @@ class Scale(NamedTuple):
     def from_means(cls, means: Sequence[float]) -> Self:
         return cls(min(means), max(means), is_rate=False)
 
+    def create_formatter(self, values: Sequence[float], baseline: float) -> Callable[[float], str]:
+        return (create_rate_formatter if self.is_rate else create_mean_formatter)(values, baseline)
+
     def to_percent(self, value: float) -> float:
         if self.low == self.high:
             return 50
@@ -60,11 +65,7 @@ class ClassBars:
     baseline: float
     scale: Scale
     bars: Sequence[FindingBar]
-
-    @property
-    def nearest_value(self) -> float:
-        """The value from which the baseline is hardest to distinguish."""
-        return min((bar.value for bar in self.bars), key=lambda value: abs(value - self.baseline))
+    format_value: Callable[[float], str]
 
 
 class TimeBars(NamedTuple):
@@ -73,6 +74,7 @@ class TimeBars(NamedTuple):
     tick_step: int
     lowest: Row
     highest: Row
+    format_value: Callable[[float], str]
 
 
 def group_findings(rows: Sequence[Row], statistic: str) -> list[ClassBars]:
@@ -99,7 +101,8 @@ def group_findings(rows: Sequence[Row], statistic: str) -> list[ClassBars]:
             )
             for index, depth in _iterate_depth_first(rows, indices)
         ]
-        groups.append(ClassBars(name, baseline, scale, bars))
+        format_value = scale.create_formatter([bar.value for bar in bars], baseline)
+        groups.append(ClassBars(name, baseline, scale, bars, format_value))
     return groups
 
 
@@ -121,4 +124,5 @@ def layout_periods(rows: Sequence[Row], baseline: float) -> TimeBars:
     ranked = sorted((period for period in periods if not period["is_sparse"]), key=lambda period: period["value"])
     values = [baseline, ranked[0]["value"], ranked[-1]["value"]]
     scale = Scale.from_rates(values) if key == "rate" else Scale.from_means(values)
-    return TimeBars(scale, periods, math.ceil(len(rows) / MAX_TICKS), ranked[0], ranked[-1])
+    tick_step = math.ceil(len(rows) / MAX_TICKS)
+    return TimeBars(scale, periods, tick_step, ranked[0], ranked[-1], scale.create_formatter(values, baseline))

@@ -26,26 +26,11 @@ def format_decimal(number: float) -> str:
     return f"−{text}" if number < 0 else text
 
 
-def format_mean(number: float, digit_count: int = 4) -> str:
+def format_mean(number: float, digit_count: int = 5) -> str:
     """With `digit_count` significant digits, but without rounding the integer part."""
     if 10 ** (digit_count - 1) <= abs(number) < 1e15:
         return format_integer(number).replace("-", "−")
     return f"{number:,.{digit_count}g}".replace("-", "−")
-
-
-def format_against(value: float, reference: float, is_rate: bool) -> str:
-    """`value` with enough digits to differ from `reference`, and a rate also from 0% and 100%."""
-    format_number = _format_rate if is_rate else format_mean
-    others = {reference, 0, 1} if is_rate else {reference}
-    for digit_count in range(1 if is_rate else 4, 11):
-        text = format_number(value, digit_count)
-        if all(text != format_number(other, digit_count) for other in others - {value}):
-            break
-    return text
-
-
-def _format_rate(rate: float, decimal_count: int) -> str:
-    return f"{rate:.0%}" if rate in (0, 1) else f"{rate:.{decimal_count}%}"
 
 
 def format_share(fraction: float) -> str:
@@ -56,10 +41,6 @@ def format_ratio(ratio: float) -> str:
     """With enough decimals to differ from 1."""
     decimal_count = -math.floor(math.log10(abs(ratio - 1) or 1))
     return f"{ratio:,.{0 if ratio >= 10 else min(max(decimal_count, 1), 6)}f}×"
-
-
-def format_difference(difference: float) -> str:
-    return "+" * (difference > 0) + format_mean(difference, 3)
 
 
 def format_probability(value: float) -> str:

@@ -1,6 +1,7 @@
 """Numbers and users' names within a sentence."""
 
-from collections.abc import Collection, Sequence
+import math
+from collections.abc import Callable, Collection, Sequence
 from itertools import islice
 
 
@@ -13,6 +14,23 @@ def format_percent(fraction: float) -> str:
     if 0 < fraction < 0.0005:
         return "< 0.1%"
     return "> 99.9%" if 0.9995 <= fraction < 1 else f"{fraction:.1%}"
+
+
+def create_rate_formatter(rates: Sequence[float], overall_rate: float) -> Callable[[float], str]:
+    """With enough digits to distinguish every rate from the overall one, from 0% and from 100%."""
+    gap = min(filter(None, (abs(rate - other) for rate in (*rates, overall_rate) for other in (0, 1, overall_rate))))
+    decimals = max(1, -math.floor(math.log10(100 * gap)))
+    return lambda value: f"{value:.{decimals}%}"
+
+
+def create_mean_formatter(means: Sequence[float], overall_mean: float) -> Callable[[float], str]:
+    """With at least three digits of the largest mean, and two of every difference from the overall one."""
+    magnitude = max(map(abs, (*means, overall_mean))) or 1.0
+    gap = min(filter(None, (magnitude / 10, *(abs(mean - overall_mean) for mean in means))))
+    decimals = 1 - math.floor(math.log10(gap))
+    if not 1e-4 <= magnitude < 1e15:
+        return lambda value: f"{value:.{math.floor(math.log10(magnitude)) + decimals}e}"
+    return lambda value: f"{value:,.{max(decimals, 0)}f}"
 
 
 def format_list(words: Sequence[str], limit: int = 6, separator: str = ", ") -> str:
