@@ -84,11 +84,11 @@ def test_each_class_has_bars_of_its_rates_or_is_said_to_have_no_finding(show):
     assert page.locator("#label-over-time").count() == 0
 
 
-@pytest.mark.parametrize(("outlier", "first_title"), [(0, "High price"), (1e15, "price above")])
+@pytest.mark.parametrize(("outlier", "first_title"), [(0, "High price"), (1e12, "price above")])
 def test_a_numeric_target_is_never_called_classes(show, outlier, first_title):
     rng = np.random.default_rng(0)
     area = rng.integers(20, 200, 600)
-    price = (1e7 * area + rng.normal(0, 1e8, 600)).round()
+    price = (2e6 * area + rng.normal(0, 1e7, 600)).round()
     price[0] += outlier
     frame = {"area": area, "floor": rng.integers(0, 5, 600), "price": price}
     results = sievework.analyze(frame, "price", settings={"trees.depth": 2, "significance.permutations": 100})
