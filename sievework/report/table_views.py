@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 import numpy as np
@@ -105,6 +105,11 @@ def view_column_decisions(decisions: Table) -> TableView:
     indices = np.sort(np.lexsort((is_unremarkable, columns["role"] != "label"))[:ROWS_SHOWN])
     description = "first the label and those that were dropped, have missing values or have a note"
     return TableView(candidates_table.take(indices).to_pylist(), decisions.num_rows, description)
+
+
+def view_column_associations(table: Table) -> TableView:
+    view = view_first_rows(table, "the strongest")
+    return replace(view, rows=sorted(view.rows, key=lambda row: row["status"] == "listed"))
 
 
 def view_corrections(table: Table, used: str) -> TableView:
