@@ -83,7 +83,8 @@ class Complexity(StepResult):
     @property
     def findings(self) -> tuple[str, ...]:
         verdict, auc, by_class = self.summary["verdict"], self.summary["auc"], self._scores["overlap"][1:]
-        evidence = f"the overlap of the classes is {self.overlap:.2f} (0 is separable, 1 is chance)"
+        noun, subject = ("range", "target's ranges") if self.schema.target_type == "number" else ("class", "classes")
+        evidence = f"the overlap of the {subject} is {self.overlap:.2f} (0 is separable, 1 is chance)"
         if auc is not None:
             evidence += f", and boosted trees reach a cross-validated AUC of {auc:.3f}"
         sentences = [f"{verdict.capitalize()}: {evidence}.", *self._verdict.explanations]
@@ -91,8 +92,8 @@ class Complexity(StepResult):
         if verdict in VERDICTS[:-1] and len(labels) > 2 and np.ptp(by_class[labels]) >= 0.05:
             lowest, highest = labels[np.argsort(by_class[labels], kind="stable")[[0, -1]]]
             sentences.append(
-                f"Class {self.schema.classes[highest]!r} overlaps most ({by_class[highest]:.2f}) "
-                f"and class {self.schema.classes[lowest]!r} least ({by_class[lowest]:.2f})."
+                f"{noun.capitalize()} {self.schema.classes[highest]!r} overlaps most ({by_class[highest]:.2f}) "
+                f"and {noun} {self.schema.classes[lowest]!r} least ({by_class[lowest]:.2f})."
             )
         return (*sentences, *self.summary["notes"])
 
