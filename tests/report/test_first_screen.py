@@ -1,6 +1,7 @@
 """The report's first screen, for each kind of label, in a browser."""
 
 import re
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -8,6 +9,7 @@ import pytest
 
 import sievework
 from sievework.report.bars import Scale, group_findings, layout_periods
+from sievework.report.results import SvgChart
 from tests.report.browsing import find_clipped_numbers, read_column
 
 ROW_COUNT = 4000
@@ -128,3 +130,13 @@ def test_baskets_open_with_rules_whose_counts_are_the_tables(show):
     table_view = page.locator("[data-table=association_rules]")
     assert read_column(table_view, "Rows with both")[0] == f"{joint_count:,}"
     assert read_column(table_view, "Rows with the antecedent")[0] == f"{antecedent_count:,}"
+
+
+def test_a_phone_opens_a_wide_chart_whole_and_a_tap_enlarges_it(show):
+    results = sievework.analyze({"a": ["x", "y"] * 50, "b": ["u", "v"] * 49 + ["v", "u"]}, stages=["network"])
+    chart = SvgChart('<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 900 300"/>')
+    frame = show(replace(results, charts={"network": chart})).locator(".wide")
+    is_scrollable = "frame => frame.scrollWidth > frame.clientWidth"
+    assert not frame.evaluate(is_scrollable)
+    frame.click()
+    assert frame.evaluate(is_scrollable)
