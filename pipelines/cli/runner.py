@@ -19,6 +19,7 @@ from resources.catalog.registry import Catalog
 from resources.catalog.resource import lock_dataset
 from resources.failures import IS_COMMAND_LINE
 from resources.io_manager import IO_MANAGER_KEY
+from sievework.errors import InputError
 
 log = logging.getLogger(__name__)
 
@@ -35,7 +36,7 @@ def run_dataset(
     """
     io_manager = create_io_manager(deployment)
     catalog = io_manager.catalog.datasets
-    with lock_dataset(deployment.home, name), _record_outcome(catalog, name):
+    with lock_dataset(deployment.home, name), _record_outcome(catalog, name, load_config):
         saved_text, config = catalog.read_text(name), load_config()
         outputs = io_manager.resolve_dataset(config)
         if outdated := outputs.list_outdated(stages):
@@ -63,15 +64,25 @@ def run_dataset(
 
 
 @contextmanager
-def _record_outcome(catalog: Catalog, name: str) -> Iterator[None]:
+def _record_outcome(catalog: Catalog, name: str, load_config: Callable[[], DatasetConfig]) -> Iterator[None]:
     """A command can fail or succeed without a Dagster run, and no sensor may be running."""
     try:
         yield
     except Exception as error:
         with suppress(OSError):  # the failure may be a full disk
-            catalog.record_outcome(name, str(error) or repr(error))
+            if not _has_unsaved_changes(catalog, name, load_config):
+                catalog.record_outcome(name, str(error) or repr(error))
         raise
     catalog.record_outcome(name, None)
+
+
+def _has_unsaved_changes(catalog: Catalog, name: str, load_config: Callable[[], DatasetConfig]) -> bool:
+    """A failed command's own source and settings are discarded, so its failure is not that of the saved data set."""
+    try:
+        requested, saved = load_config(), catalog.load(name)
+    except InputError:
+        return False
+    return (requested.source, requested.settings) != (saved.source, saved.settings)
 
 
 def run_studies(deployment: Deployment) -> None:

@@ -23,6 +23,7 @@ def read_failures(home):
 
 def test_the_index_shows_a_failed_command_until_one_succeeds(deployment, cleaned_source, tmp_path):
     home = deployment.home
+    assert invoke_cli(home.root, "run", "fruit", "--label", "flavour").status == 2  # an option that is not saved
     assert read_failures(home) == ""
     original = shutil.copy(cleaned_source, tmp_path)
     cleaned_source.write_bytes(b"")

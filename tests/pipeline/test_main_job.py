@@ -177,14 +177,14 @@ def test_data_that_failed_a_blocking_check_feeds_no_later_run(home):
     expectation = "{type: expect_column_values_to_be_between, kwargs: {column: weight, max_value: 55}}"
     with (home / "datasets" / "fruit.yaml").open("a") as file:
         file.write(f"checks:\n  expectations: [{expectation}]\n")
-    before = hash_files(home / "results")
+    before = hash_files(home / "results" / "fruit")
     for _ in range(2):
         run = invoke_cli(home, "run", "fruit")
         assert run.status == 2
         assert "weight" in run.output.partition("Error")[2]
     assert "failed its check" in materialize_assets(home, "transactions")
     assert "missing or stale" in materialize_assets(home, "closed_patterns")
-    assert hash_files(home / "results") == before
+    assert hash_files(home / "results" / "fruit") == before
 
 
 def test_help_imports_neither_dagster_nor_spark():
