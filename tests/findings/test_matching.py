@@ -191,4 +191,4 @@ def test_new_spellings_are_merged_only_if_unambiguous(merge_spellings, expected)
         merge_spellings=merge_spellings,
     )
     strings = pa.array(["1", "2", "aa", "Aa", "?", "1.0", "RED"])
-    assert column.parse(strings)[0].to_pylist() == ["2", "3", "aa", "Aa", None, *expected]
+    assert column.parse_values(strings)[0].to_pylist() == ["2", "3", "aa", "Aa", None, *expected]

@@ -49,7 +49,7 @@ class MatchedColumn(Model):
     def source_name(self) -> str:
         return self.source or self.name
 
-    def parse(self, strings: pa.Array, is_typed: bool = False) -> tuple[pa.Array, ValueCounts]:
+    def parse_values(self, strings: pa.Array, is_typed: bool = False) -> tuple[pa.Array, ValueCounts]:
         """The values as `match_conditions` takes them. If `is_typed`, the strings were numbers or booleans."""
         if self.parser.type == "category":
             return self._parse_categories(strings, is_typed)

@@ -91,11 +91,11 @@ class FindingMatcher(Model):
         counts = {}
         for column in self.columns:
             strings = fields[column.source_name]
-            typed[column.name], counts[column.name] = column.parse(strings, column.source_name in typed_names)
+            typed[column.name], counts[column.name] = column.parse_values(strings, column.source_name in typed_names)
         return Matches(self._match_typed(pa.table(typed)), counts)
 
     def match_baskets(self, baskets: pa.ListArray, is_typed: bool = False) -> Matches:
-        items, counts = self.columns[0].parse(baskets.flatten(), is_typed)
+        items, counts = self.columns[0].parse_values(baskets.flatten(), is_typed)
         table = pa.table({ITEMS_COLUMN: arrow_lists.replace_values(baskets, items)})
         return Matches(self._match_typed(table), {ITEMS_COLUMN: counts})
 
