@@ -15,6 +15,7 @@ from tests.dependence.trials import EFFECT_CASES, NOISE_CASES, TREATMENT_CASES, 
 LONG_FORMAT_FILES = "transactions/bakery/BreadBasket_DMS.csv", "transactions/groceries/Groceries_dataset.csv"
 INDEPENDENT_ROWS = {"dependence.group_column": "none", "dependence.time_column": "none"}
 TREATMENT_EFFECT = 0.7
+FIRST_SEED = 1000  # the methods were developed on lower seeds
 
 
 def bench_noise_labels(run_count: int = 200, comparison_count: int = 5) -> Table:
@@ -28,7 +29,7 @@ def bench_noise_labels(run_count: int = 200, comparison_count: int = 5) -> Table
     for name, generate in NOISE_CASES.items():
         row: dict[str, Any] = {"rows": name}
         for label_type, options in (("class", {}), ("number", {"prevalence": None})):
-            trials = [run_trial(generate, seed, **options) for seed in range(run_count)]
+            trials = [run_trial(generate, seed, **options) for seed in range(FIRST_SEED, FIRST_SEED + run_count)]
             row.setdefault("median units", round(statistics.median(trial.unit_count for trial in trials)))
             row[f"{label_type}: finding"] = sum(trial.has_headline for trial in trials)
             row[f"{label_type}: pattern"] = sum(trial.has_discovery for trial in trials)

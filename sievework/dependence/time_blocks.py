@@ -69,8 +69,8 @@ def plan_time_blocks(
             feature_counts = [
                 _count_blocks(values, slots, MAX_FEATURE_VARIANCE_RATIO) for values in part_columns[label_count:]
             ]
-            majority_counts = [sorted(feature_counts)[len(features) // 2]] if len(features) > 1 else []
-            block_count = min([block_count, *counts, *majority_counts])
+            # One autocorrelated feature is harmless. Two give false rules and arcs.
+            block_count = min([block_count, *counts, *sorted(feature_counts)[1:2]])
     if np.isinf(block_count):
         return ()
     ordered_times = np.sort(times[has_time])

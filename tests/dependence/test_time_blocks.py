@@ -48,6 +48,14 @@ def test_rows_of_one_day_are_dependent_even_if_days_are_not():
     assert plan_sampling(frame).time_column == "date"
 
 
+@pytest.mark.parametrize(("series_count", "expected"), [(1, None), (2, "date")])
+def test_two_autocorrelated_features_are_enough(series_count, expected):
+    rng = np.random.default_rng(5)
+    features = np.hstack([generators.generate_autoregression(rng, 600, series_count, 0.95), rng.normal(size=(600, 5))])
+    frame = generators.build_frame(features, rng.normal(size=600), date=generators.FIRST_DAY + np.arange(600))
+    assert plan_sampling(frame).time_column == expected
+
+
 def test_blocks_do_not_depend_on_the_order_of_rows():
     frame = generators.generate_series(np.random.default_rng(3), 200, 0.7, rows_per_day=4)
     assert plan_sampling(frame) == plan_sampling(frame.sort_values(["y", "date"], ignore_index=True))
