@@ -7,6 +7,7 @@ import numpy as np
 MAX_KEPT_SHARE = 0.9  # of the rows that a finding's other conditions select; a condition that keeps more only trims
 MAX_COVERAGE = 0.8  # a larger segment is close to the baseline by construction
 PREFERRED_COVERAGE = 0.6  # above it the other of two classes is searched first, since its side deviates more
+MIN_OTHER_SIDE_FACTOR = 2  # so it is if one of its conditions scores that much more
 LENGTH_DISCOUNT = 0.95  # on large data every condition is significant, so each must also raise the score by a factor
 # The least difference from the baseline, in mean absolute deviations. For a rare class it is a tenth of its rate.
 MIN_EFFECT = 0.05

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
@@ -69,6 +70,7 @@ class Candidate(NamedTuple):
     finding: SelectedFinding
     segment: np.ndarray
     order: list[int]  # of the findings of its class, among which it has the last index
+    net_score: float
 
 
 class ListBuilder:
@@ -135,11 +137,20 @@ class ListBuilder:
             for outcome in open_outcomes:
                 if candidate := self._select_next(outcome, group, max_single_coverage):
                     candidates.append(candidate)
-                    if candidate.segment.mean() <= readability.PREFERRED_COVERAGE:
+                    if outcome is open_outcomes[-1] or not self._is_wrong_side(candidate, open_outcomes[-1], group):
                         break
             if not candidates:
                 return group
             group.add_candidate(min(candidates, key=lambda candidate: np.count_nonzero(candidate.segment)))
+
+    def _is_wrong_side(self, candidate: Candidate, other: StratifiedOutcome, group: FindingGroup) -> bool:
+        """Whether `candidate` is large, or only a part of a segment too large to list, whose complement is the news."""
+        if candidate.segment.mean() > readability.PREFERRED_COVERAGE:
+            return True
+        conditions = self.create_search(other, group.segments).rank_extensions((), self.space.coarse)
+        return any(
+            score > readability.MIN_OTHER_SIDE_FACTOR * candidate.net_score for score, _ in islice(conditions, 1)
+        )
 
     def _rank_outcome(self, adjusted: StratifiedOutcome) -> tuple[float, int]:
         """By its best condition. Of a segment and its complement, which are about equally strong, the smaller."""
@@ -157,7 +168,7 @@ class ListBuilder:
         # A list begins with the main separation of the classes, which the later findings then refine.
         by_youden = self._select_best(replace(search, is_broad=True), [], max_single_coverage)
         is_broader = by_youden and by_youden.finding.excess > MIN_BROAD_GAIN * by_likelihood.finding.excess
-        return by_youden if is_broader else by_likelihood
+        return by_youden._replace(net_score=by_likelihood.net_score) if by_youden and is_broader else by_likelihood
 
     def _select_best(
         self, search: BeamSearch, listed_segments: Sequence[np.ndarray], max_single_coverage: float
@@ -180,7 +191,7 @@ class ListBuilder:
             enqueue_candidate(conjunction)
         while queue:
             conjunction = max(queue, key=queue.__getitem__)
-            del queue[conjunction]
+            net_score = queue.pop(conjunction)
             segment = self.sample.match_rows(conjunction)
             if segment.mean() > (max_single_coverage if len(conjunction) == 1 else readability.MAX_COVERAGE):
                 continue
@@ -198,7 +209,7 @@ class ListBuilder:
             if is_significant and (
                 order := readability.order_segments([*listed_segments, segment], adjusted.residuals)
             ):
-                return Candidate(self._create_finding(conjunction, segment, log_p, search), segment, order)
+                return Candidate(self._create_finding(conjunction, segment, log_p, search), segment, order, net_score)
         return None
 
     def _list_sufficient_parents(

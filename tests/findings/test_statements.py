@@ -66,6 +66,13 @@ def test_side_that_deviates_is_stated():
     assert findings[["items", "class"]].map(str).to_numpy().tolist() == [["['color = red']", "no"]]
 
 
+def test_exception_to_a_rule_is_stated_instead_of_arbitrary_parts_of_the_rule():
+    rng = np.random.default_rng(4)
+    frame = pd.DataFrame({"region": rng.choice(TOWNS[:30], 4000)})
+    labels = draw_labels(rng, np.where(frame.region.isin(TOWNS[:3]), 0.03, 0.97))
+    assert list_texts(analyze(frame, labels, positive_class="yes")) == ["region in {aa, ab, ac}"]
+
+
 def test_negligible_difference_is_not_listed_and_its_column_says_why():
     is_treated = np.arange(300_000) % 2 == 0
     labels = np.arange(300_000) < np.where(is_treated, 152_000, 148_000)
