@@ -199,7 +199,7 @@ class ListBuilder:
                 continue
             if not self.is_addition(conjunction, segment, given):
                 continue
-            sufficient_parents = self._list_sufficient_parents(conjunction, segment, adjusted)
+            sufficient_parents = self._list_sufficient_parents(conjunction, segment, search)
             for parent in sufficient_parents:
                 enqueue_candidate(parent)
             if sufficient_parents:
@@ -213,15 +213,17 @@ class ListBuilder:
         return None
 
     def _list_sufficient_parents(
-        self, conjunction: Conjunction, segment: np.ndarray, adjusted: StratifiedOutcome
+        self, conjunction: Conjunction, segment: np.ndarray, search: BeamSearch
     ) -> list[Conjunction]:
         """The conjunctions without one condition that only trims, or is not significant given the others."""
         parents = []
         for selector, parent in list_parents(conjunction) if len(conjunction) > 1 else ():
             rows = self.sample.match_rows(parent)
             is_trimming = np.count_nonzero(segment) > readability.MAX_KEPT_SHARE * np.count_nonzero(rows)
+            if rows.mean() > readability.PREFERRED_COVERAGE:  # the condition may serve only to make the segment smaller
+                is_trimming |= search.score_conjunction(parent, rows) > search.score_conjunction(conjunction, segment)
             cost = (1 - CONDITION_DISCOUNT) * selector.cost
-            if is_trimming or adjusted.run_test(segment, rows).log_p + cost > self.log_alpha:
+            if is_trimming or search.model.adjusted.run_test(segment, rows).log_p + cost > self.log_alpha:
                 parents.append(parent)
         return parents
 
