@@ -130,11 +130,6 @@ class Schema(Model):
     class_edges: tuple[float, ...] = ()  # of a numeric target, as `Feature.edges`
     design: SamplingDesign = SamplingDesign()
 
-    def with_label_counts(self, label_counts: np.ndarray) -> Schema:
-        """The schema of a subset of the rows. `label_counts` is indexed by label + 1."""
-        class_counts = tuple(label_counts[1:].tolist())
-        return self.model_copy(update={"row_count": int(label_counts.sum()), "class_counts": class_counts})
-
     def to_states(self, values: np.ndarray) -> np.ndarray:
         """The state of every cell of `values` (rows, features), as int32 in column-major order."""
         states = np.empty(values.shape, np.int32, order="F")
@@ -173,12 +168,6 @@ def iterate_encoded_batches(batches: Batches, feature_count: int) -> Iterator[En
 class Dataset:
     schema: Schema
     rows: Rows  # ENCODED_SCHEMA, in no promised order
-    unit_sample: Dataset | None = None  # one seeded row of each sampling unit, unless that is the row
-
-    @property
-    def independent(self) -> Dataset:
-        """The rows that a test of significance may treat as exchangeable."""
-        return self.unit_sample or self
 
 
 @dataclass(frozen=True)
@@ -195,12 +184,6 @@ class Transactions:
     stratum_count: int = 1
     design: SamplingDesign = field(default_factory=SamplingDesign)
     related_items: tuple[tuple[int, ...], ...] = ()  # the ids of each date's items, with its calendar features'
-    unit_sample: Transactions | None = None
-
-    @property
-    def independent(self) -> Transactions:
-        """As `Dataset.independent`."""
-        return self.unit_sample or self
 
 
 def collect_small_dataset[Data: (Dataset, Transactions)](data: Data) -> Data:

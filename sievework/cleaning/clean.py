@@ -21,7 +21,7 @@ from sievework.cleaning.inference.labels import LabelEncoding, infer_label_encod
 from sievework.cleaning.inference.numeric_target import infer_numeric_target
 from sievework.cleaning.inference.sampling import RawSample, sample_raw_rows
 from sievework.cleaning.leakage import measure_leakage
-from sievework.cleaning.result import CleanDataset, ItemSource, Part
+from sievework.cleaning.result import CleanDataset, Part
 from sievework.cleaning.sampling_unit import (
     decide_sampling_unit,
     detect_unkeyed_dependence,
@@ -30,7 +30,7 @@ from sievework.cleaning.sampling_unit import (
 from sievework.dataset import Dataset, Schema, to_encoded_batch
 from sievework.dependence.copies import append_copy_units, detect_copies
 from sievework.dependence.series import SampleSeries
-from sievework.dependence.units import SamplingPlan, sample_units
+from sievework.dependence.units import SamplingPlan
 from sievework.errors import InputError
 from sievework.execution.executor import (
     Executor,
@@ -212,7 +212,6 @@ def _build_result(run: _CleaningRun, encoded: _EncodedRows) -> CleanDataset:
     sampling = encoded.plan.sampling
     rows = run.persist_distributed(append_copy_units(encoded.rows)) if sampling.has_copies else encoded.rows
     schema = encoded.schema.model_copy(update={"design": sampling.build_design(rows, run.row_count)})
-    unit_sample = _sample_units(run, encoded, rows, schema) if sampling.unit_fields else None
     feature_rows = encoded.encode_features(rows)
     if feature_rows is not rows:
         feature_rows = run.persist_distributed(feature_rows)
@@ -222,7 +221,7 @@ def _build_result(run: _CleaningRun, encoded: _EncodedRows) -> CleanDataset:
         leakage = measure_leakage(schema, sample)
         profile = compute_profile(schema, sample)
     return CleanDataset(
-        dataset=Dataset(schema, run.store_local(feature_rows), unit_sample.dataset if unit_sample else None),
+        dataset=Dataset(schema, run.store_local(feature_rows)),
         typed_rows=None if encoded.typed_rows is None else run.store_local(encoded.typed_rows),
         plan=encoded.plan,
         item_counts=dict(zip(encoded.item_names, encoded.totals.item_counts.tolist(), strict=True)),
@@ -232,17 +231,4 @@ def _build_result(run: _CleaningRun, encoded: _EncodedRows) -> CleanDataset:
         profile=profile,
         baskets=run.store_local(rows) if run.layout.kind == "baskets" else None,
         notes=encoded.notes,
-        unit_sample=unit_sample,
     )
-
-
-def _sample_units(run: _CleaningRun, encoded: _EncodedRows, rows: Rows, schema: Schema) -> ItemSource:
-    """One of `rows` for each sampling unit."""
-    rows = run.persist_distributed(sample_units(rows, encoded.plan.sampling))
-    totals = count_totals(rows, schema, len(encoded.item_names), with_duplicates=False)
-    transactions = None
-    if run.layout.kind == "baskets":
-        transactions = run.store_local(rows)
-        rows = run.persist_distributed(encoded.encode_features(rows))
-    dataset = Dataset(schema.with_label_counts(totals.label_counts), run.store_local(rows))
-    return ItemSource(dataset, totals.item_counts, transactions)

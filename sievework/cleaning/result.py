@@ -5,8 +5,6 @@ from dataclasses import dataclass
 from enum import Flag, auto
 from typing import Any
 
-import numpy as np
-
 from sievework.cleaning.drift import DataProfile
 from sievework.cleaning.inference.cleaning_plan import CleaningPlan, build_decision_table
 from sievework.cleaning.leakage import LeakageScore
@@ -31,19 +29,6 @@ class Part(Flag):
 
 
 @dataclass(frozen=True)
-class ItemSource:
-    """What transactions are built from."""
-
-    dataset: Dataset
-    item_counts: np.ndarray  # by item id
-    baskets: Rows | None  # TRANSACTION_SCHEMA, persisted; None for a table
-
-    @property
-    def rows(self) -> Rows:
-        return self.dataset.rows if self.baskets is None else self.baskets
-
-
-@dataclass(frozen=True)
 class CleanDataset(StepResult):
     """A field of a `Part` that was not requested is empty."""
 
@@ -58,7 +43,6 @@ class CleanDataset(StepResult):
     baskets: Rows | None = None  # TRANSACTION_SCHEMA, persisted; None for a table
     added_row_count: int = 0  # the cases of a frequency table, less its rows
     notes: tuple[str, ...] = ()
-    unit_sample: ItemSource | None = None  # its `dataset` is `dataset.unit_sample`
 
     def present(self) -> Presentation:
         assert self.typed_rows is not None

@@ -10,7 +10,7 @@ from sievework.cleaning.clean import DEFAULT_DEPENDENCE, clean_rows
 from sievework.cleaning.encoding.common_item_filter import describe_excluded_items, find_common_items
 from sievework.cleaning.encoding.items import encode_transactions, group_related_items
 from sievework.cleaning.encoding.stratified_items import AdjustedColumns
-from sievework.cleaning.result import CleanDataset, ItemSource, Part
+from sievework.cleaning.result import CleanDataset, Part
 from sievework.dataset import Transactions
 from sievework.execution.executor import Executor
 from sievework.reading.steps import RawDataset
@@ -55,35 +55,32 @@ def build_transactions(
 
     The common-item filter applies to tables only.
     """
-    schema, names = clean_dataset.dataset.schema, list(clean_dataset.item_counts)
+    schema = clean_dataset.dataset.schema
+    names = list(clean_dataset.item_counts)
     counts = np.array(list(clean_dataset.item_counts.values()), np.int64)
-    all_rows, is_table = ItemSource(clean_dataset.dataset, counts, clean_dataset.baskets), clean_dataset.baskets is None
+    is_table = clean_dataset.baskets is None
+    rows = clean_dataset.dataset.rows if clean_dataset.baskets is None else clean_dataset.baskets
     adjusted = AdjustedColumns.from_names(adjust_for, schema, None if is_table else names)
-    is_adjusted, is_common = adjusted.mask_items(len(names)), np.zeros(len(names), bool)
+    is_adjusted = adjusted.mask_items(len(names))
+    is_common = np.zeros(len(names), bool)
     if is_table and not keep_common_items:
         is_common = find_common_items(np.where(is_adjusted, 0, counts), schema.row_count)
-    is_excluded, tested = is_adjusted | is_common, clean_dataset.unit_sample or all_rows
-    strata = adjusted.plan_strata(tested.rows, tested.dataset.schema.row_count) if adjust_for else None
-
-    def convert_source(source: ItemSource, unit_sample: Transactions | None = None) -> Transactions:
-        if strata:
-            rows = adjusted.encode_transactions(source.rows, strata, is_excluded)
-        else:
-            rows = encode_transactions(source.dataset, is_excluded) if is_table else source.rows
-        return Transactions(
-            rows=executor.persist(rows),
-            row_count=source.dataset.schema.row_count,
-            item_names=pa.array(names, pa.string()),
-            item_counts=np.where(is_excluded, 0, source.item_counts),
-            label=schema.label,
-            classes=schema.classes,
-            class_counts=source.dataset.schema.class_counts,
-            stratum_count=strata.stratum_count if strata else 1,
-            design=schema.design,
-            related_items=group_related_items(schema),
-            unit_sample=unit_sample,
-        )
-
-    return TransactionsResult(
-        convert_source(all_rows, None if tested is all_rows else convert_source(tested)), is_common
+    is_excluded = is_adjusted | is_common
+    strata = adjusted.plan_strata(rows, schema.row_count) if adjust_for else None
+    if strata:
+        rows = adjusted.encode_transactions(rows, strata, is_excluded)
+    elif is_table:
+        rows = encode_transactions(clean_dataset.dataset, is_excluded)
+    transactions = Transactions(
+        rows=executor.persist(rows),
+        row_count=schema.row_count,
+        item_names=pa.array(names, pa.string()),
+        item_counts=np.where(is_excluded, 0, counts),
+        label=schema.label,
+        classes=schema.classes,
+        class_counts=schema.class_counts,
+        stratum_count=strata.stratum_count if strata else 1,
+        design=schema.design,
+        related_items=group_related_items(schema),
     )
+    return TransactionsResult(transactions, is_common)

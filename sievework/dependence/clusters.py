@@ -145,7 +145,7 @@ def _measure_clusters(counts: np.ndarray, gaps: np.ndarray, chance: float) -> Cl
     adjacent = np.argpartition(gaps[tested], min(5, len(gaps) - 1))[:, :5]
     return ClusterEvidence(
         cluster_count=len(tested),
-        minority_cluster_count=len(tested) - np.bincount(counts[tested].argmax(axis=1)).max(),
+        minority_cluster_count=len(tested) - int(np.bincount(counts[tested].argmax(axis=1)).max()),
         within_kappa=_compute_kappa(agreements.sum() / sizes[tested].sum(), chance),
         nearest_kappa=_compare_shares(shares[tested], shares[gaps[tested].argmin(axis=1)]),
         adjacent_kappa=_compare_shares(shares[tested], shares[adjacent].mean(axis=1)),
@@ -154,7 +154,8 @@ def _measure_clusters(counts: np.ndarray, gaps: np.ndarray, chance: float) -> Cl
 
 def _compare_shares(first: np.ndarray, second: np.ndarray) -> float:
     """The kappa of paired class distributions (pairs, classes)."""
-    return _compute_kappa((first * second).sum(axis=1).mean(), first.mean(axis=0) @ second.mean(axis=0))
+    chance = float(first.mean(axis=0) @ second.mean(axis=0))
+    return _compute_kappa((first * second).sum(axis=1).mean(), chance)
 
 
 def _compute_kappa(agreement: float, chance: float) -> float:

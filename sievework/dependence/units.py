@@ -1,7 +1,6 @@
-"""The decision on the sampling unit, and the sample of one row of each unit."""
+"""The decision on the sampling unit, and each row's unit."""
 
 from collections.abc import Sequence
-from functools import partial
 
 import numpy as np
 import pyarrow as pa
@@ -9,19 +8,15 @@ import pyarrow as pa
 from sievework.base_model import Model
 from sievework.dataset import SamplingDesign
 from sievework.execution.executor import (
-    Batches,
     Rows,
-    get_arrow_schema,
     is_local,
-    map_partitions,
     select_columns,
     to_spark_frame,
 )
 from sievework.utils import arrow_lists
 from sievework.utils.formatting import format_count
-from sievework.utils.hashing import hash_float_rows, hash_integers, hash_rows
+from sievework.utils.hashing import hash_float_rows, hash_rows
 
-UNIT_SEED = 0x71C9  # fixed, so that the clean data does not depend on the setting `seed`
 UNIT_FIELD = pa.field("unit", pa.int64())
 BLOCK_FIELD = pa.field("time_block", pa.int64())  # only where subjects are also dependent in time
 
@@ -109,37 +104,3 @@ def _hash_strings(key: pa.Array) -> np.ndarray:
 
 def _hash_values(values: np.ndarray) -> np.ndarray:
     return to_unit_ids(hash_float_rows(np.where(np.isnan(values), np.inf, values + 0.0)))
-
-
-def select_representatives(units: np.ndarray, row: np.ndarray, round_index: int = 0) -> np.ndarray:
-    """The ascending indices of one uniformly chosen row of each unit. The choice reads neither values nor label."""
-    order = np.argsort(_compute_priorities(row, round_index))
-    return np.sort(order[np.unique(units[order], return_index=True)[1]])
-
-
-def sample_units(rows: Rows, plan: SamplingPlan) -> Rows:
-    """One row of each unit. Distributed rows are reduced in each batch and then by a shuffle."""
-    for round_index, field in enumerate(plan.unit_fields):
-        rows = _sample_by_column(rows, field.name, round_index)
-    return rows
-
-
-def _sample_by_column(rows: Rows, column: str, round_index: int) -> Rows:
-    if is_local(rows):
-        return rows.take(select_representatives(rows[column].to_numpy(), rows["row"].to_numpy(), round_index))
-    from pyspark.sql import Window, functions
-
-    schema = get_arrow_schema(rows).append(pa.field("priority", pa.int64()))
-    candidates = map_partitions(rows, partial(_select_candidates, column=column, round_index=round_index), schema)
-    rank = functions.row_number().over(Window.partitionBy(column).orderBy("priority"))
-    return to_spark_frame(candidates).withColumn("rank", rank).where("rank = 1").drop("rank", "priority")
-
-
-def _select_candidates(batches: Batches, column: str, round_index: int) -> Batches:
-    for batch in batches:
-        selected = batch.take(select_representatives(batch[column].to_numpy(), batch["row"].to_numpy(), round_index))
-        yield selected.append_column("priority", pa.array(_compute_priorities(selected["row"].to_numpy(), round_index)))
-
-
-def _compute_priorities(row: np.ndarray, round_index: int) -> np.ndarray:
-    return hash_integers(row, UNIT_SEED + round_index).view(np.int64)

@@ -160,5 +160,5 @@ def test_importing_great_expectations_does_not_exit_a_python_c_process():
 def test_an_excluded_subject_key_defines_units_but_is_not_published(keep, is_published):
     table = {"patient_id": [f"P{index // 4}" for index in range(80)], "x": np.random.default_rng(0).normal(size=80)}
     cleaned = clean_table(table, "ppppqqqq" * 10, columns={"patient_id": {"keep": keep}})
-    assert cleaned.dataset.independent.schema.row_count == 20
+    assert cleaned.dataset.schema.design.unit_count == 20
     assert ("patient_id" in cleaned.present().tables["clean_dataset"].column_names) == is_published

@@ -2,7 +2,6 @@
 
 import itertools
 import uuid
-from collections import Counter
 
 import numpy as np
 import pandas as pd
@@ -48,9 +47,6 @@ def test_a_subject_key_defines_the_unit_and_is_no_feature(rng, name, format_key)
     assert name not in summary["features"]
     assert cleaned.typed_rows[name].to_pylist() == keys.astype(str).tolist()
     np.testing.assert_array_equal(pd.factorize(dataset.rows["unit"].to_numpy())[0], pd.factorize(keys)[0])
-    sampled_rows = dataset.independent.rows["row"].to_numpy()
-    assert keys[sampled_rows].is_unique
-    assert dataset.independent.schema.class_counts == tuple(frame["y"][sampled_rows].value_counts().sort_index())
 
 
 def test_categories_and_measurements_are_no_keys(rng):
@@ -68,11 +64,19 @@ def test_rows_without_a_key_are_separate_units(rng):
     assert summarize_units(frame) == ("group", 59 + 10)
 
 
+def test_units_do_not_depend_on_row_order(rng):
+    frame = generators.generate_panel(rng).astype({"patient_id": "Int64"})
+    frame.loc[:9, "patient_id"] = frame.loc[5:19, "date"] = None
+    forward, backward = (clean_frame(rows).dataset.rows for rows in (frame, frame[::-1]))
+    for name in ("unit", "time_block"):
+        assert forward[name].to_pylist() == backward[name].to_pylist()[::-1]
+
+
 def test_overrides(rng):
     subjects, series = generators.generate_subjects(rng), generators.generate_series(rng)
     ungrouped = clean_frame(subjects, {"dependence.group_column": "none"}).dataset
     assert (ungrouped.schema.features[0].name, ungrouped.schema.design.warning) == ("patient_id", None)
-    assert ungrouped.independent is ungrouped
+    assert not ungrouped.schema.design.cluster_fields
     assert summarize_units(series, {"dependence.time_column": "none"}) == ("row", 600)
     numbered = series.assign(date=series["date"].rank().astype(int)).rename(columns={"date": "position"})
     assert summarize_units(numbered, {"dependence.time_column": "position"}) == summarize_units(series)
@@ -101,17 +105,16 @@ def test_copies_are_one_unit(rng, level_count):
 
 
 def test_an_oversampled_rare_class_is_copies(rng):
-    frame = generators.build_frame(rng.normal(size=(2000, 4)), np.arange(2000) < 30)
+    frame = generators.build_frame(rng.normal(size=(2000, 4)), 1.0 * (np.arange(2000) < 30))
     assert summarize_units(pd.concat([frame, frame[:30], frame[:30]], ignore_index=True)) == ("group", 2000)
 
 
 def test_copied_baskets_are_one_unit(rng):
     baskets = [[f"i{item}" for item in rng.choice(60, 6, replace=False)] for _ in range(100)]
     cleaned = clean_baskets(baskets * 3, list(rng.choice(["a", "b"], 100)) * 3)
-    sample = build_transactions(cleaned, False, Executor()).transactions.independent
-    assert sample.row_count == cleaned.dataset.independent.rows.num_rows == 100
-    counts = dict(zip(sample.item_names.to_pylist(), sample.item_counts, strict=True))
-    assert counts == Counter(item for basket in baskets for item in basket)
+    transactions = build_transactions(cleaned, False, Executor()).transactions
+    assert (transactions.row_count, transactions.design.unit_count) == (300, 100)
+    assert transactions.rows["unit"].to_pylist() == transactions.rows["unit"][:100].to_pylist() * 3
 
 
 @pytest.mark.parametrize("is_one_hot", [False, True])
@@ -164,16 +167,17 @@ def test_public_data_is_independent(data, path, label_position):
 
 
 @pytest.mark.parametrize("generate", [generators.generate_panel, generators.generate_copies])
-def test_spark_selects_the_same_rows_as_the_driver(rng, generate, spark, monkeypatch):
+def test_spark_assigns_the_same_units_as_the_driver(rng, generate, spark, monkeypatch):
     monkeypatch.setattr("sievework.cleaning.inference.sampling.MAX_SAMPLE_ROWS", 500)
     frame = generate(rng).astype(str)
     raw, layout = build_raw_table(frame.drop(columns="y").to_dict("list"), frame["y"])
     results = []
     for rows in (raw, spark.createDataFrame(raw).repartition(3).localCheckpoint()):
         cleaned = clean_rows(rows, layout, raw.num_rows, CleaningSettings())
-        sample = build_transactions(cleaned, False, Executor(), ["x0"]).transactions.unit_sample
-        tables = cleaned.dataset.rows, cleaned.dataset.unit_sample.rows, sample.rows
-        results.append([cleaned.plan, *(collect_table(table).sort_by("row").to_pydict() for table in tables)])
+        transactions = build_transactions(cleaned, False, Executor(), ["x0"]).transactions
+        tables = [collect_table(rows).sort_by("row") for rows in (cleaned.dataset.rows, transactions.rows)]
+        assert all(tables[0][name].equals(tables[1][name]) for name in transactions.design.cluster_fields)
+        results.append([cleaned.plan, transactions.design, *(table.to_pydict() for table in tables)])
     assert results[0] == results[1]
 
 

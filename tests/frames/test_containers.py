@@ -155,7 +155,7 @@ def test_plain_types_do_not_bypass_the_sampling_unit():
     visits = copies.assign(patient_id=np.repeat(np.arange(60), 5), x0=random.normal(size=300).round(3))
     for frame in (copies, visits):
         dataset = prepare(frame, "y")
-        assert (dataset.schema.design.unit, dataset.independent.schema.row_count) == ("group", 60)
+        assert (dataset.schema.design.unit, dataset.schema.design.unit_count) == ("group", 60)
 
 
 def test_adjust_for_reaches_the_single_stage_call():

@@ -99,7 +99,6 @@ def assert_routes_agree(frame, label, settings):
     for actual in (published, clean_raw_dataset(raw, settings, Executor(), parts=Part.FEATURES)):
         assert actual.list_messages() == expected.list_messages()
         assert_same_rows(actual.dataset, expected.dataset)
-        assert_same_rows(actual.dataset.independent, expected.dataset.independent)
     return published.dataset.schema
 
 
@@ -139,8 +138,9 @@ def test_long_fields_are_truncated_only_in_the_sample():
     assert assert_routes_agree(frame, "y", CleaningSettings()).features[0].states == ("a" * 300, "b")
 
 
-def test_the_unit_sample_is_distributed_with_the_rows(spark):
+def test_the_units_are_distributed_with_the_rows(spark):
     frame = generate_dependent_frame("key")
-    expected, actual = (prepare(frame, "y", spark=session).unit_sample for session in (None, spark))
+    expected, actual = (prepare(frame, "y", spark=session) for session in (None, spark))
     assert not is_local(actual.rows)
+    assert actual.schema.design == expected.schema.design
     assert collect_table(actual.rows).equals(expected.rows)

@@ -1,4 +1,4 @@
-"""One pass over the clean rows that counts each item, each class and the duplicate rows."""
+"""One pass over the clean rows that counts each item and the duplicate rows."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -17,7 +17,6 @@ MAX_ROW_HASHES = 5_000_000  # collected on the driver, 8 bytes each
 
 class RowTotals(NamedTuple):
     item_counts: np.ndarray
-    label_counts: np.ndarray  # by label + 1, so that unlabelled rows are at index 0
     duplicate_count: int
 
 
@@ -25,23 +24,19 @@ def count_totals(rows: Rows, schema: Schema, item_count: int, *, with_duplicates
     """`rows` are encoded rows or transactions of `schema`. With an `item_count` of 0, items are not counted."""
     fraction = get_hash_fraction(schema.row_count)
 
-    def count_partition(batches: Batches) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    def count_partition(batches: Batches) -> tuple[np.ndarray, np.ndarray]:
         item_counts = np.zeros(item_count, np.int64)
-        label_counts = np.zeros(len(schema.classes) + 1, np.int64)
         sampled = [np.empty(0, np.uint64)]
         for batch in filter(len, batches):
             if item_count:
                 items = batch["items"] if "items" in batch.column_names else compute_item_ids(batch, schema)
                 np.add.at(item_counts, items.flatten().to_numpy(), 1)  # bincount would first copy them to int64
-            label_counts += np.bincount(batch["label"].to_numpy() + 1, minlength=len(label_counts))
             if with_duplicates:
                 sampled.append(sample_hashes(_hash_labeled_rows(batch), fraction))
-        return item_counts, label_counts, np.concatenate(sampled)
+        return item_counts, np.concatenate(sampled)
 
-    item_counts, label_counts, sampled = zip(*collect_partitions(rows, count_partition), strict=True)
-    return RowTotals(
-        np.sum(item_counts, axis=0), np.sum(label_counts, axis=0), count_repeated_hashes(sampled, fraction)
-    )
+    item_counts, sampled = zip(*collect_partitions(rows, count_partition), strict=True)
+    return RowTotals(np.sum(item_counts, axis=0), count_repeated_hashes(sampled, fraction))
 
 
 def get_hash_fraction(row_count: int) -> float:

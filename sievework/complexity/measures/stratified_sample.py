@@ -76,7 +76,7 @@ class StratifiedSample:
         effects = np.ones(self.labels.max() + 1)
         for clusters in self.clusters:
             effects += compute_design_effects(clusters.counts, clusters.is_time_ordered) - 1
-        return effects + len(self.labels) / max(np.count_nonzero(self.folds.test_fold >= 0), 1) - 1
+        return effects + len(self.labels) / max(int(np.count_nonzero(self.folds.test_fold >= 0)), 1) - 1
 
     def separate_dependent_rows(self, distances: np.ndarray) -> None:
         """Make `distances` (rows, rows) infinite between different rows of one unit, or of nearby time blocks."""

@@ -64,7 +64,8 @@ def estimate_design_effects(
     parameter_counts = variables.arity - 1
     pooling_factors = parameter_counts / (arity - 1)
 
-    terms, measured = [], np.zeros((len(arity),) * 2)
+    terms: list[tuple[float, np.ndarray]] = []
+    measured = np.zeros((len(arity),) * 2)
     for field, ids in zip(design.cluster_fields, clusters.T, strict=True):
         terms += _measure_terms(indicators, ids, MAX_LAG if design.is_serial(field) else 0)
         measured += _measure_pair_excess(indicators, ids, starts)
@@ -115,10 +116,10 @@ def _measure_terms(indicators: np.ndarray, ids: np.ndarray, max_lag: int) -> Ite
     """For each lag between units: a row's mean number of other rows, and each indicator's covariance with them."""
     sizes = np.unique(ids, return_counts=True)[1]
     sums = np.add.reduceat(indicators[np.argsort(ids)], sizes.cumsum() - sizes)
-    if pair_count := sizes @ (sizes - 1):
+    if pair_count := int(sizes @ (sizes - 1)):
         yield pair_count / len(ids), (np.square(sums).sum(axis=0) - np.square(indicators).sum(axis=0)) / pair_count
     for lag in range(1, min(max_lag, len(sizes) // 2) + 1):
-        pair_count = sizes[lag:] @ sizes[:-lag]
+        pair_count = int(sizes[lag:] @ sizes[:-lag])
         yield 2 * pair_count / len(ids), (sums[lag:] * sums[:-lag]).sum(axis=0) / pair_count
 
 
