@@ -21,9 +21,9 @@ from benchmarks.support.pybnesian_peer import climb_with_pybnesian
 from sievework import learn_network
 from sievework.cleaning.api import prepare
 from sievework.network.scoring.cache import ScoreCache
-from sievework.network.steps import learn_from_dataset
 from sievework.settings.network import NetworkSettings
 from tests.support.network_samples import BEST_PEER_BIC, NetworkSample
+from tests.support.network_steps import learn_from_dataset
 from tests.support.redis_server import run_redis_server
 
 

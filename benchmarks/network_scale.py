@@ -14,9 +14,9 @@ from sievework.cleaning.api import prepare
 from sievework.dataset import ENCODED_SCHEMA, Dataset
 from sievework.execution.executor import generate_rows, to_spark_frame
 from sievework.network.scoring.cache import ScoreCache
-from sievework.network.steps import learn_from_dataset
 from sievework.settings.network import NetworkSettings
 from tests.support.network_samples import NetworkSample, score_sample_file
+from tests.support.network_steps import learn_from_dataset
 
 ROW_GROUP_SIZE = 250_000
 

@@ -10,9 +10,9 @@ from sievework import learn_network
 from sievework.cleaning.api import prepare
 from sievework.dataset import Dataset, SamplingDesign
 from sievework.network.scoring.cache import ScoreCache
-from sievework.network.steps import learn_from_dataset
 from sievework.settings.network import NetworkSettings
 from tests.network import naive
+from tests.support.network_steps import learn_from_dataset
 
 
 @pytest.mark.parametrize(("row_count", "column_count", "is_labeled"), [(100, 200, False), (60, 2_000, True)])
