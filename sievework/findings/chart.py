@@ -16,6 +16,7 @@ def draw_chart(findings: Sequence[LeadingFinding], search: SearchSummary) -> str
     findings = select_first_per_class(findings, max(MAX_CHARTED_FINDINGS // len(search.classes), 1))
     findings = findings[:MAX_CHARTED_FINDINGS]
     positions, is_numeric = range(len(findings)), search.statistic == "mean"
+    is_class = search.target_type == "class"
     with create_chart(8.4, 1.2 + 0.55 * len(findings)) as chart:
         effect_axes, coverage_axes = chart.figure.subplots(1, 2, sharey=True, width_ratios=(3, 1))
         for position, finding in enumerate(findings):
@@ -29,7 +30,7 @@ def draw_chart(findings: Sequence[LeadingFinding], search: SearchSummary) -> str
             effect_axes.plot(baseline, position, "|", color=PALETTE[6], markersize=14, label="overall")
             effect_axes.plot(estimate[1:], [position] * 2, color=color, linewidth=2.5)
             # The leading space keeps matplotlib from hiding a label that begins with an underscore.
-            name = f" {search.label} = {finding.class_name}"
+            name = f" {search.label} = {finding.class_name}" if is_class else f" {finding.class_name} {search.label}"
             effect_axes.plot(estimate.value, position, "o", color=color, label=truncate_text(name, 40))
             coverage = finding.count / search.row_count
             bars = coverage_axes.barh(position, coverage, 0.5, color=color)

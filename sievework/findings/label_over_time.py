@@ -76,6 +76,8 @@ def aggregate_label_over_time(clean_dataset: CleanDataset, class_name: str | Non
         return None
     period_limit = min(max(row_count // MIN_ROWS_PER_PERIOD, MIN_PERIOD_LIMIT), MAX_PERIOD_LIMIT)
     periods = _plan_periods(column, _drop_outliers(extreme_times), period_limit)
+    if len(periods.starts) < 2:
+        return None
     counts, shares = np.sum(collect_partitions(rows, partial(reader.sum_by_period, edges=periods.edges)), axis=0)
     # The first and last bins hold the rows outside every period.
     values = [

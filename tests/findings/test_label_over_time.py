@@ -76,6 +76,11 @@ def test_a_date_of_birth_is_no_time_column():
     assert aggregate(frame) == (None, None)
 
 
+def test_a_single_period_is_no_series():
+    frame = generate_events("1D").assign(time=["2024-03-05", "2024-03-08"] * 1500)
+    assert aggregate(frame) == (None, None)
+
+
 def test_spark_gives_the_same_table(spark):
     frame = generate_events("30D").astype(str)
     summary, table = aggregate(spark.createDataFrame(frame).repartition(3))
