@@ -2,6 +2,7 @@
 
 import shutil
 from collections.abc import Sequence
+from typing import Any
 
 import dagster as dg
 
@@ -55,7 +56,8 @@ def _restore_latest_materializations(instance: dg.DagsterInstance) -> None:
     for key, latest in instance.get_latest_materialization_events(keys).items():
         if latest and latest.run_id and not instance.has_run(latest.run_id):
             if records := instance.fetch_materializations(key, limit=1).records:
-                instance.event_log_storage.store_asset_event(records[0].event_log_entry, records[0].storage_id)
+                storage: Any = instance.event_log_storage  # every SQL storage has the method, but not their base class
+                storage.store_asset_event(records[0].event_log_entry, records[0].storage_id)
             else:
                 instance.wipe_assets([key])
     instance.wipe_asset_cached_status(keys)

@@ -177,7 +177,7 @@ def _plan_periods(column: ColumnDecision, sorted_times: np.ndarray, period_limit
 
 def _get_period_length(period: CalendarPeriod, column_type: str) -> int:
     """In the units of `column_type`, rounded down."""
-    return int(np.datetime64(period.length, period.unit).astype(column_type).astype(np.int64))
+    return int(np.array(period.length, f"datetime64[{period.unit}]").astype(column_type).astype(np.int64))
 
 
 def _plan_numeric_periods(first: float, last: float, min_length: float) -> Periods:

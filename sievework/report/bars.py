@@ -83,7 +83,7 @@ def group_findings(rows: Sequence[Row], statistic: str) -> list[ClassBars]:
     indices_by_class: dict[str, list[int]] = {}
     for index, row in enumerate(rows):
         indices_by_class.setdefault(row["class"], []).append(index)
-    groups = []
+    groups: list[ClassBars] = []
     for name, indices in indices_by_class.items():
         baseline = rows[indices[0]]["baseline"]
         if statistic == "mean":  # high and low values share one axis

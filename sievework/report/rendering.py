@@ -50,7 +50,7 @@ def _create_environment() -> jinja2.Environment:
         loader=loader, autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True
     )
     style, script = (loader.get_source(environment, name)[0] for name in ("style.css", "tables.js"))
-    formatters = dict(getmembers(filters, isfunction))
+    formatters: dict[str, Any] = dict(getmembers(filters, isfunction))
     formatters.update(format_count=format_count, format_list=format_list)
     columns = {kind: partial(ViewColumn, kind=kind) for kind in ("number", "text", "items", "choice", "link")}
     environment.filters.update(formatters)
