@@ -21,7 +21,7 @@ PERMUTATION_METHODS = ("yb", "dpfdr", "westfall_young")
 FAMILY_WISE_METHODS: tuple[Method, ...] = ("westfall_young", "holm", "bonferroni", "lamp")
 # A family without permutations has weighted p-values. These methods control the same error rates for them.
 _WEIGHTED_SUBSTITUTES: dict[Method, Method] = {
-    method: "bonferroni" if method in FAMILY_WISE_METHODS else "by" for method in METHODS if method != "bh"
+    method: "bonferroni" if method in FAMILY_WISE_METHODS else "bh" for method in METHODS if method != "by"
 }
 _CONFIDENCE = 0.95  # of Yekutieli and Benjamini's upper limit on V
 _ROUNDING = 1 + 1e-9  # thresholds are inclusive, but a p-value of exactly 1/20 may be rounded up

@@ -64,7 +64,7 @@ def test_copies_have_about_the_uncertainty_of_their_originals():
 
 
 @pytest.mark.parametrize(
-    ("method", "expected"), [("yb", "by"), ("bh", "bh"), ("westfall_young", "bonferroni"), ("holm", "bonferroni")]
+    ("method", "expected"), [("yb", "bh"), ("by", "by"), ("westfall_young", "bonferroni"), ("holm", "bonferroni")]
 )
 def test_the_summary_names_the_method_that_was_applied(method, expected):
     _, result = run_stage(build_copies(0, 0.8)[2], method=method)
