@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
+from functools import reduce
 from itertools import islice
 
 import numpy as np
@@ -11,10 +12,12 @@ import numpy as np
 from sievework.findings import readability
 from sievework.findings.beam_search import BeamSearch
 from sievework.findings.outcomes import FindingOutcome
+from sievework.findings.residuals import StratifiedOutcome
 from sievework.findings.selection import FindingGroup, ListBuilder, SelectedFinding
 from sievework.findings.selectors import Selector
 
 MAX_ITEMS = 100  # of baskets, the strongest
+MAX_UNEXPLAINED_SHARE = 0.5  # of a condition's excess; the findings explain it if they leave no more
 
 
 class Status(StrEnum):
@@ -45,16 +48,12 @@ def measure_associations(builder: ListBuilder, groups: Sequence[FindingGroup], l
                 best[selector.column] = net_score, outcome, selector
     ranked = sorted(best.values(), key=lambda entry: -round(entry[0], 6))
     ranked = ranked[:MAX_ITEMS] if builder.layout.features is None else ranked
+    columns_past_limit = {column for group in groups for column in _find_columns_past_limit(builder, group, leading)}
     associations = {}
     for group in groups:
-        selectors = {
-            outcome: [selector for _, best_outcome, selector in ranked if best_outcome == outcome]
-            for outcome in group.outcomes
-        }
-        if any(selectors.values()):
-            unlisted_columns = _find_columns_past_limit(builder, group, leading)
-            for outcome in filter(selectors.get, group.outcomes):
-                for association in _test_conditions(builder, group, outcome, selectors[outcome], unlisted_columns):
+        for outcome in group.outcomes:
+            if selectors := [selector for _, best_outcome, selector in ranked if best_outcome == outcome]:
+                for association in _test_conditions(builder, group, outcome, selectors, columns_past_limit):
                     associations[association.selector] = association
     return [associations[selector] for *_, selector in ranked]
 
@@ -86,6 +85,7 @@ def _test_conditions(
 ) -> Iterator[Association]:
     adjusted = builder.stratify_outcome(outcome)
     min_effect = readability.compute_min_effect(adjusted.residuals)
+    given = reduce(StratifiedOutcome.split_strata, group.segments, adjusted)
     residuals_by_finding = np.array([adjusted.split_strata(segment).residuals for segment in group.segments])
     for selector in selectors:
         segment = builder.sample.match_rows([selector])
@@ -94,7 +94,14 @@ def _test_conditions(
         status, explanation = Status.WEAK, None
         if is_strong and selector.column in columns_past_limit:
             status = Status.PAST_LIMIT
-        elif is_strong and group.findings:
+        elif (
+            is_strong
+            and group.findings
+            and (
+                given.compute_mean_residual(segment) <= MAX_UNEXPLAINED_SHARE * adjusted.compute_mean_residual(segment)
+                or not builder.is_addition((selector,), segment, given)
+            )
+        ):
             status = Status.EXPLAINED
             explanation = group.findings[int((residuals_by_finding @ segment).round(6).argmin())]
         yield Association(outcome, selector, math.exp(log_q), status, explanation)

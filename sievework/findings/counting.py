@@ -103,7 +103,7 @@ class SegmentCounter:
         design = self.layout.design
         max_clusters = min(max(MAX_CELLS // self.stratification.stratum_count, MIN_CLUSTERS), MAX_CLUSTERS)
         for field, units in zip(design.cluster_fields, batch.units, strict=True):
-            clusters = units if field == design.time_field else merge_units(units, design.unit_count, max_clusters)
+            clusters = units if design.is_serial(field) else merge_units(units, design.unit_count, max_clusters)
             yield clusters % _CLUSTER_ID_LIMIT
 
 

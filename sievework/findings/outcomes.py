@@ -23,7 +23,6 @@ class ClassOutcome:
     name: str
     class_index: int
     statistic: Statistic = "rate"
-    scale: float = 1.0
 
     def match_class(self, batch: ColumnBatch) -> np.ndarray:
         return batch.labels == self.class_index

@@ -98,7 +98,7 @@ def search_findings(
     associations = measure_associations(builder, groups, leading)
     candidates = [finding for group in groups for finding in group.findings]
     selected, findings, totals = _confirm_findings(candidates, associations, source, sample, stratification, alpha)
-    sensitivity = estimate_sensitivity(builder, outcomes[0])
+    sensitivity = estimate_sensitivity(builder, outcomes, source.class_counts)
     search = SearchSummary(
         label=description.label,
         target_type="class" if sample.target is None else "number",
@@ -111,6 +111,7 @@ def search_findings(
         searched_row_count=len(sample.labels),
         condition_count=space.condition_count,
         max_conditions=max_conditions,
+        significant_column_count=sum(association.q_value <= alpha for association in associations),
         detectable_difference=sensitivity.difference,
         detectable_within_unit_difference=sensitivity.within_unit_difference,
         adjust_for=tuple(adjust_for),
@@ -189,6 +190,8 @@ def _describe_columns(
             )
             if association.explanation in selected:
                 entry = entry._replace(status=Status.EXPLAINED, finding=selected.index(association.explanation))
+            elif association.explanation:
+                entry = entry._replace(is_unconfirmed=True)
             elif association.status == Status.PAST_LIMIT:
                 entry = entry._replace(status=Status.PAST_LIMIT)
         if column in first_uses:

@@ -136,7 +136,7 @@ def list_clusterings(units: Sequence[np.ndarray], design: SamplingDesign) -> lis
     clusterings = []
     for field, ids in zip(design.cluster_fields, units, strict=True):
         distinct_ids, indices = np.unique(ids, return_inverse=True)
-        clusterings.append(Clustering(indices, len(distinct_ids), field == design.time_field))
+        clusterings.append(Clustering(indices, len(distinct_ids), design.is_serial(field)))
     return clusterings
 
 

@@ -54,11 +54,14 @@ def build_sentences(findings: Sequence[LeadingFinding], search: SearchSummary) -
     described = {finding.class_name for finding in findings}
     if not findings:
         subject = f"the {search.statistic} of {search.label}" if search.target_type == "number" else search.label
-        sentences += [f"No condition is significantly associated with {subject}.", _describe_sensitivity(search)]
+        qualifier = " by a difference large enough to list" if search.significant_column_count else ""
+        sentences.append(f"No condition is significantly associated with {subject}{qualifier}.")
+        sentences.append(_describe_sensitivity(search))
     elif undescribed := [name for name in search.classes if name not in described]:
         names = format_list(undescribed, separator=" or ")
         subject = f"{names} {search.label}" if search.target_type == "number" else f"{search.label} = {names}"
-        sentences.append(f"No condition is significantly associated with {subject}, beyond the findings above.")
+        # A significant condition may exist: the rules of `readability` and a full list also leave a class empty.
+        sentences.append(f"No finding is listed for {subject}.")
     if search.warning and findings:  # first, so that no finding is read as a tested claim
         sentences.insert(0, f"No error rate is guaranteed for the leading findings. {search.warning}")
     return [*sentences, *_describe_method(search)]
@@ -75,10 +78,17 @@ def _describe_sensitivity(search: SearchSummary) -> str:
         rounded = float(f"{difference * (1 if search.statistic == 'mean' else 100):.2g}")
         return f"{rounded:,.10g}{'' if search.statistic == 'mean' else ' percentage points'}"
 
+    if not search.condition_count:
+        return "No column was left to search, so any difference could have been missed."
     noun = search.design.unit.replace("_", " ")
     units = search.design.describe_units()
     between, within = search.detectable_difference, search.detectable_within_unit_difference
-    if between is None:
+    if between is None and search.adjust_for:
+        sentence = (
+            f"Within the strata of {format_list(search.adjust_for)}, the {units} leave too little to compare, so even "
+            "a large difference could have been missed."
+        )
+    elif between is None:
         sentence = f"With only {units}, too few to compare, even a large difference could have been missed."
     else:
         sentence = (
@@ -106,7 +116,8 @@ def _describe_method(search: SearchSummary) -> Iterator[str]:
         yield f"A few extreme values of {search.label} dominate its mean, so the findings compare rows with its median."
     if search.adjust_for:
         strata = format_count(search.stratum_count, "stratum", "strata")
-        yield f"Findings are tested within {strata} of {format_list(search.adjust_for)}; rates are not adjusted."
+        values = "means" if search.statistic == "mean" else "rates"
+        yield f"Findings are tested within {strata} of {format_list(search.adjust_for)}; {values} are not adjusted."
     if search.searched_row_count < search.row_count:
         yield (
             f"The search read a seeded sample of {search.searched_row_count:,} rows. "

@@ -22,6 +22,7 @@ class SearchSummary:
     searched_row_count: int
     condition_count: int
     max_conditions: int
+    significant_column_count: int  # those whose best condition is significant by itself, on the searched rows
     detectable_difference: float | None
     detectable_within_unit_difference: float | None
     adjust_for: tuple[str, ...]

@@ -44,6 +44,7 @@ class ColumnAssociation(NamedTuple):
     finding: int | None = None  # the index of the finding that uses the column, or explains it
     best: BestCondition | None = None
     drop_reason: str | None = None
+    is_unconfirmed: bool = False  # the finding that covered it in the sample was removed by the count of all rows
 
 
 def build_finding_table(findings: Sequence[LeadingFinding], search: SearchSummary) -> pa.Table:
@@ -138,6 +139,9 @@ def _describe_status(association: ColumnAssociation, findings: Sequence[LeadingF
             return "It would add to the findings, but the list is full. significance.leading makes it longer."
         case Status.DROPPED:
             return f"It was not searched ({association.drop_reason})."
+    if association.is_unconfirmed:
+        return "It is significant in the searched sample, but the finding that covered it does not hold on all rows."
     if association.best and association.best.q_value <= search.alpha:
-        return "Its best condition is significant, but the difference is too small to list."
+        context = " beside the findings" if findings else ""
+        return f"Its best condition is significant, but the difference is too small to list{context}."
     return "None of its conditions is significant by itself."

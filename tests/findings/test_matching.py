@@ -122,7 +122,7 @@ def test_settings_reach_the_search(messy):
     settings = {"patterns.excluded": ["color = red"], "significance.leading": 1, "positive_class": "NO"}
     table = analyze_findings(messy[0], "y", settings | {"patterns.max_length": 1}).tables["leading_findings"]
     assert table["class"].tolist() == ["no", "yes"]
-    assert {condition["column"] for [condition] in table["conditions"]} <= {"day", "month(day)", "unit price"}
+    assert [condition["column"] for [condition] in table["conditions"]] == ["month(day)", "unit price"]
     with pytest.raises(InputError, match=r"positive_class .*'maybe'"):
         analyze_findings(messy[0][:200], "y", {"positive_class": "maybe"})
 

@@ -66,7 +66,7 @@ def test_presentation_has_the_documented_parts(planted):
         {"column": "c", "operator": "<", "value": "0.37"},
     ]
     assert list(table.sentence) == presentation.messages[:3]
-    assert "label = no, beyond the findings above" in presentation.messages[3]
+    assert presentation.messages[3] == "No finding is listed for label = no."
     assert "family-wise error rate" in presentation.messages[4]
     assert json.loads(json.dumps(presentation.summary, allow_nan=False))["leading"]["by_class"] == {"yes": 3, "no": 0}
     assert "a >= 98" in "".join(ElementTree.fromstring(presentation.charts["leading_findings"]).itertext())
@@ -238,15 +238,18 @@ def test_results_do_not_depend_on_partitions(spark):
     assert_recount_passes(expected, replace(dataset, rows=shuffled))
 
 
-@pytest.mark.parametrize("adjust_for", [[], ["x"]])
-def test_no_usable_condition_gives_an_empty_table(adjust_for):
+@pytest.mark.parametrize(
+    ("adjust_for", "expected"),
+    [
+        ([], "With only 3 rows, too few to compare, even a large difference could have been missed."),
+        (["x"], "No column was left to search, so any difference could have been missed."),
+    ],
+)
+def test_no_usable_condition_gives_an_empty_table(adjust_for, expected):
     result = search_findings(prepare(pd.DataFrame({"x": [1, 2, 3]}), ["a", "b", "a"]), adjust_for=adjust_for)
     presentation = result.present()
     assert presentation.tables["leading_findings"].num_rows == 0
-    assert presentation.messages[:2] == [
-        "No condition is significantly associated with label.",
-        "With only 3 rows, too few to compare, even a large difference could have been missed.",
-    ]
+    assert presentation.messages[:2] == ["No condition is significantly associated with label.", expected]
 
 
 @pytest.mark.parametrize(

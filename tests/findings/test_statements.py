@@ -9,7 +9,7 @@ import sievework
 from sievework.cleaning.api import prepare
 from sievework.findings.readability import order_segments
 from sievework.findings.search import search_findings
-from tests.findings.helpers import TOWNS, draw_labels, generate_features
+from tests.findings.helpers import TOWNS, draw_labels, generate_features, prepare_numeric
 
 
 def analyze(frame, labels, **settings):
@@ -81,6 +81,7 @@ def test_negligible_difference_is_not_listed_and_its_column_says_why():
     assert results.tables["leading_findings"].empty
     assert (association["status"], association["q_value"] < 1e-6) == ("weak", True)
     assert "too small" in association["reason"]
+    assert "by a difference large enough to list" in results.summary["findings"]["significance"][0]
     assert results.summary["significance"]["leading"]["detectable_difference"] == pytest.approx(0.05)
 
 
@@ -132,6 +133,43 @@ def test_column_associations_give_every_column_a_reason():
     assert table.loc["color", ["condition", "count"]].tolist() == ["color = red", (frame.color == "red").sum()]
 
 
+def get_associations(result):
+    return {row["column"]: row for row in result.present().tables["column_associations"].to_pylist()}
+
+
+def test_column_is_not_explained_by_a_finding_that_is_independent_of_it():
+    frame = generate_features(rng := np.random.default_rng(6), 20_000)
+    labels = draw_labels(rng, 0.05 + 0.7 * (frame.a >= 70) + 0.15 * (frame.c > 0.92))
+    association = get_associations(search_findings(prepare(frame, labels)))["c"]
+    assert (association["status"], association["finding"]) == ("weak", None)
+    assert "significant, but" in association["reason"]
+
+
+def test_column_is_past_the_limit_of_a_class_other_than_its_best():
+    frame = generate_features(rng := np.random.default_rng(6), 6000)
+    frame["proxy"] = frame.a + rng.normal(0, 10, 6000)
+    is_second = rng.random(6000) < 0.05 + 0.6 * (frame.color == "red") + 0.3 * (frame.proxy < 10)
+    labels = np.where(frame.a >= 70, "first", np.where(is_second, "second", "third"))
+    result = search_findings(prepare(frame, labels), leading=1, max_conditions=1)
+    assert get_associations(result)["proxy"]["status"] == "past the limit"
+
+
+def test_column_whose_finding_fails_on_all_rows_says_so():
+    frame = generate_features(rng := np.random.default_rng(6), 3000)
+    target = rng.normal(100 + 20 * (frame.a >= 50), 10)
+    target[5] = 2e9  # outside the sample
+    result = search_findings(prepare_numeric(frame, target), max_sample_rows=300)
+    assert "does not hold on all rows" in get_associations(result)["a"]["reason"]
+
+
+def test_class_beside_a_full_list_is_not_said_to_have_no_association():
+    frame = generate_features(rng := np.random.default_rng(6), 3000)
+    labels = draw_labels(rng, np.where((frame.a >= 85) | (frame.c < 0.1), 0.95, 0.02))
+    result = search_findings(prepare(frame, labels), leading=1, max_conditions=1, positive_class="no")
+    assert result.present().messages[1] == "No finding is listed for label = no."
+    assert get_associations(result)["c"]["status"] == "past the limit"
+
+
 def test_mean_is_tested_where_ranks_point_the_other_way():
     rng = np.random.default_rng(7)
     frame = generate_features(rng, 10_000).assign(driver=rng.choice(["old", "young"], 10_000, p=[0.7, 0.3]))
@@ -173,6 +211,33 @@ def test_stated_detectable_difference_is_detected_and_half_of_it_is_not():
     )
     assert 0.65 < power < 0.95
     assert half_power < 0.3
+
+
+def test_detectable_difference_is_that_of_the_largest_class():
+    frame = generate_features(rng := np.random.default_rng(0), 3000)
+    labels = rng.choice(["a", "b", "c"], 3000, p=[0.01, 0.5, 0.49])
+    multiclass, binary = (search_findings(prepare(frame, values)).search for values in (labels, labels == "b"))
+    assert multiclass.detectable_difference == pytest.approx(binary.detectable_difference, rel=0.1)
+
+
+def test_detectable_difference_of_a_case_control_sample_is_a_difference_on_all_rows():
+    dataset = prepare(generate_features(rng := np.random.default_rng(0), 20_000), rng.random(20_000) < 0.01)
+    sampled, complete = (search_findings(dataset, max_sample_rows=count).search for count in (1000, 20_000))
+    assert 1 < sampled.detectable_difference / complete.detectable_difference < 1.3
+
+
+def test_detectable_difference_grows_with_small_strata():
+    frame = generate_features(rng := np.random.default_rng(0), 600).assign(town=np.repeat(TOWNS, 2))
+    dataset = prepare(frame, rng.random(600) < 0.5)
+    paired, pooled = (search_findings(dataset, **{option: ["town"]}).search for option in ("adjust_for", "excluded"))
+    assert paired.detectable_difference / pooled.detectable_difference == pytest.approx(2**0.5, rel=0.1)
+
+
+def test_label_that_is_constant_within_strata_has_no_detectable_difference():
+    frame = generate_features(np.random.default_rng(0), 500)
+    result = search_findings(prepare(frame, frame.color.to_numpy() == "red"), adjust_for=["color"])
+    assert result.search.detectable_difference is None
+    assert result.present().messages[1].startswith("Within the strata of color, the 500 rows leave too little")
 
 
 def test_every_value_of_an_adjusted_category_is_a_stratum():
