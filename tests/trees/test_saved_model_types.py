@@ -33,6 +33,23 @@ CASES = {
         {},
         [DAY, f"string({DAY})", f"timestamp({DAY})", f"timestamp_seconds(86400L * unix_date({DAY}))"],
     ),
+    "placeholder date": (
+        [f"2024-03-{level + 1:02}" if level != 1 else "9999-12-31" for level in LEVEL],
+        {},
+        [f"if(level = 1, DATE'9999-12-31', {DAY})", f"if(level = 1, NULL, {DAY})"],
+    ),
+    "date as digits": (
+        np.where(LEVEL == 1, 99999999, 20240301 + LEVEL),
+        {"cleaning.columns.x.type": "date"},
+        ["if(level = 1, 99999999, 20240301 + level)", "20240301D + nullif(level, 1)", f"if(level = 1, NULL, {DAY})"],
+    ),
+    "month as digits": (202401 + LEVEL, {"cleaning.columns.x.type": "date"}, ["string(202401 + level)"]),
+    "serial date": (45352 + LEVEL, {"cleaning.columns.x.type": "date"}, ["45352 + level", f"timestamp({DAY})"]),
+    "unix time": (
+        1000 * (int(TIMES[0].timestamp()) + 3600 * LEVEL),
+        {"cleaning.columns.x.type": "date"},
+        [f"1000L * ({SECONDS})", f"timestamp_seconds({SECONDS})"],
+    ),
     "code": (
         [f"{100 * level + 2:05}" for level in LEVEL],
         {"cleaning.columns.x.type": "category"},

@@ -26,6 +26,7 @@ POSIX_FIRST_YEAR = 1969
 # As a `date_format`, these count from an epoch: the seconds in one unit, and the count on 1 January 1970.
 EPOCH_FORMATS = {"serial": (SECONDS_PER_DAY, 25_569), "unix": (1, 0), "unix_ms": (1e-3, 0)}
 FORMATS_BY_DIGITS = {6: "%Y%m", 8: "%Y%m%d", 12: "%Y%m%d%H%M", 14: "%Y%m%d%H%M%S"}
+MAX_SECONDS = 2**37  # since 1970; within years of four digits
 UNSIGNED_NUMBER = r"\d+(?:[.,]\d+)?(?:e\+?\d\d?)?"
 
 
@@ -83,7 +84,7 @@ def _rewrite_numbers(strings: pa.Array, date_format: str) -> pa.Array:
     if date_format in EPOCH_FORMATS:
         unit_seconds, epoch = EPOCH_FORMATS[date_format]
         seconds = np.rint((numbers - epoch) * unit_seconds)
-        is_valid = seconds < 2**37  # within years of four digits
+        is_valid = seconds < MAX_SECONDS
         dates = pc.strftime(pa.array(seconds, mask=~is_valid).cast(pa.int64()).cast(pa.timestamp("s")), "%F %T")
     else:
         digit_count = next(count for count, value in FORMATS_BY_DIGITS.items() if value == date_format)

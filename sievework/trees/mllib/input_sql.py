@@ -10,7 +10,7 @@ from collections.abc import Mapping
 from sievework.cleaning.inference.cleaning_plan import ColumnDecision
 from sievework.cleaning.parsing.calendar import CATEGORY_NAMES, CalendarPart
 from sievework.cleaning.parsing.category_index import fold_number, parse_code
-from sievework.cleaning.parsing.dates import SECONDS_PER_DAY
+from sievework.cleaning.parsing.dates import EPOCH_FORMATS, FORMATS_BY_DIGITS, MAX_SECONDS, SECONDS_PER_DAY
 from sievework.cleaning.parsing.parsers import ColumnParser, parse_sentinels
 from sievework.trees.binning import MAX_FLOAT, BinnedColumn, CategoricalColumn
 from sievework.utils.value_syntax import MISSING_MARKERS
@@ -29,6 +29,8 @@ def build_input_sql(column: BinnedColumn, decisions: Mapping[str, ColumnDecision
     decision = decisions.get(feature.source or feature.name, _DEFAULT_DECISION)
     quoted = (feature.source or feature.name).replace("`", "``")
     source = f"IDENTIFIER({_quote_literal(f'`{quoted}`')})"
+    if decision.parser.type in ("date", "timestamp"):
+        source = _build_date_sql(source, decision.parser)
     if feature.source and (part := decisions[feature.name].parser.calendar_part):
         source = _build_calendar_sql(source, part, decision.parser)
         decision = _DEFAULT_DECISION
@@ -48,13 +50,41 @@ def _build_number_sql(source: str, parser: ColumnParser) -> str:
     """From its text, a FLOAT is 0.7 and not 0.699999988."""
     text = f"trim(string({source}))"
     literal = f"if(contains({text}, ','), translate({text}, ',.', '.'), {text})" if parser.decimal == "," else text
-    number = f"try_cast({literal} AS DOUBLE)"
-    for sentinel in parse_sentinels(parser.missing_markers):
-        number = f"nullif({number}, double('{sentinel}'))"
+    number = _mask_sentinels(f"try_cast({literal} AS DOUBLE)", parser)
     seconds = f"double(CAST(try_cast({text} AS INTERVAL DAY TO SECOND) AS DECIMAL(20, 6)))"
     if parser.seconds_per_unit:
         seconds = f"coalesce({_build_clock_sql(text, parser)}, {seconds}) / {parser.seconds_per_unit}"
     return f"coalesce({number}, {_build_boolean_sql(text)}, {seconds})"
+
+
+def _mask_sentinels(number: str, parser: ColumnParser) -> str:
+    sentinels = ", ".join(f"double('{sentinel}')" for sentinel in parse_sentinels(parser.missing_markers))
+    return f"if({number} IN ({sentinels}), NULL, {number})" if sentinels else number
+
+
+def _build_date_sql(source: str, parser: ColumnParser) -> str:
+    """`source` with null for a placeholder such as 9999-12-31. If dates were numbers, it becomes ISO 8601 text."""
+    text = f"trim(string({source}))"
+    if parser.date_format in (*EPOCH_FORMATS, *FORMATS_BY_DIGITS.values()):
+        number = f"try_cast(translate({text}, ',', '.') AS DOUBLE)"
+        converted = _build_number_date_sql(_mask_sentinels(number, parser), parser.date_format)
+        with_offset = f"date_format(try_cast({source} AS TIMESTAMP), 'yyyy-MM-dd HH:mm:ssXXX')"
+        source = f"if(typeof({source}) = 'timestamp', {with_offset}, if({number} IS NULL, {text}, {converted}))"
+    placeholders = ", ".join(_quote_literal(marker) for marker in parser.missing_markers if re.search(r"\d", marker))
+    return f"if(lower({text}) IN ({placeholders}), NULL, {source})" if placeholders else source
+
+
+def _build_number_date_sql(number: str, date_format: str) -> str:
+    if date_format in EPOCH_FORMATS:
+        unit_seconds, epoch = EPOCH_FORMATS[date_format]
+        seconds = f"rint(({number} - {epoch}) * {unit_seconds}D)"
+        timestamp = f"timestampadd(SECOND, bigint({seconds}), {_EPOCH})"
+        return f"if({number} >= 0 AND {seconds} < {MAX_SECONDS}, string({timestamp}), NULL)"
+    digit_count = next(count for count, value in FORMATS_BY_DIGITS.items() if value == date_format)
+    digits = f"string(try_cast({number} AS BIGINT))"
+    padded = f"concat({digits}, '{'01000000'[digit_count - 6 :]}')"  # the first day of a month, and midnight
+    timestamp = f"regexp_replace({padded}, '(....)(..)(..)(..)(..)(..)', '$1-$2-$3 $4:$5:$6')"
+    return f"if(length({digits}) = {digit_count}, {timestamp}, NULL)"
 
 
 def _build_clock_sql(text: str, parser: ColumnParser) -> str:
