@@ -69,8 +69,8 @@ class DatasetConfig:
 
     @property
     def has_only_source(self) -> bool:
-        """Whether the document holds nothing that a user chose."""
-        return self.document.keys() <= {"version", "source"}
+        """Whether the document holds nothing that a user chose: no label, no setting, and a single location."""
+        return self.document.keys() <= {"version", "source"} and len(self.source.locations) == 1
 
     def to_yaml(self) -> str:
         stream, yaml = io.StringIO(), YAML()

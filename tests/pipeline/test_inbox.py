@@ -34,6 +34,12 @@ def test_deleting_a_file_that_was_never_analysed_removes_its_data_set(deployment
         assert instance.get_dynamic_partitions(DATASETS.name) == catalog.list_names() == []
 
 
+def test_a_list_of_inbox_files_counts_as_a_setting_and_is_not_removed_automatically(catalog, source):
+    second_source = write_table(source.with_name("more-fruit.csv"), 30, label="class")
+    assert catalog.register(DatasetRequest([str(source)])).has_only_source
+    assert not catalog.register(DatasetRequest([str(source), str(second_source)])).has_only_source
+
+
 def test_its_settings_are_kept_if_it_has_any_and_no_run_starts_until_it_returns(deployment, catalog, source, tick):
     catalog.register(DatasetRequest([str(source)], label="shape"))
     assert tick() + tick() + tick() == ["fruit"]
