@@ -1,7 +1,7 @@
 """The base of every settings model."""
 
 import copy
-from collections.abc import Iterable, Iterator, Mapping, MutableMapping
+from collections.abc import Collection, Iterable, Iterator, Mapping, MutableMapping
 from difflib import get_close_matches
 from typing import Any, Self, get_origin
 
@@ -82,6 +82,12 @@ def _suggest_key(key: str, known_keys: list[str]) -> str:
     if matches := get_close_matches(key, known_keys, 1):
         return f"did you mean {matches[0]}?"
     return f"known here: {', '.join(known_keys)}" if known_keys else "see the settings page of the manual"
+
+
+def reject_settings(settings: Model, section: str, target: str, allowed: Collection[str] = ()) -> None:
+    """Raise InputError if a key of `section` that is not `allowed` differs from its default."""
+    if keys := [key for key in settings.model_dump(exclude_defaults=True) if key not in allowed]:
+        raise InputError(f"The setting {section}.{keys[0]} does not apply to {target}. Remove it.")
 
 
 def set_nested(section: MutableMapping[str, Any], path: list[str], value: Any) -> None:

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
+from sievework.base_model import reject_settings
 from sievework.cleaning import declarations
 from sievework.cleaning.encoding.common_item_filter import describe_excluded_items
 from sievework.cleaning.result import CleanDataset, Part
@@ -17,7 +18,7 @@ from sievework.execution.executor import Executor
 from sievework.frames.basket_formats import BasketFormat
 from sievework.frames.baskets import read_baskets
 from sievework.frames.conversion import to_arrow_array
-from sievework.frames.raw_rows import get_executor, read_data, reject_settings
+from sievework.frames.raw_rows import get_executor, read_data
 from sievework.reading.steps import RawDataset
 from sievework.settings import Settings
 from sievework.settings.cleaning import MAX_STATES
@@ -32,17 +33,15 @@ _ITEM_KEYS = ("patterns.required", "patterns.excluded", "rules.consequent")
 _LABEL_KEYS = ("max_classes", "bins", "max_levels", "columns")  # the cleaning settings that change only a label
 
 
-def parse_call_settings(
-    settings: Mapping[str, Any] | None, arguments: Mapping[str, Any], defaults: Mapping[str, Any] | None = None
-) -> Settings:
-    """Merge a call's `settings` with its other `arguments`, and with its own `defaults`. All have dotted keys."""
+def parse_call_settings(settings: Mapping[str, Any] | None, arguments: Mapping[str, Any]) -> Settings:
+    """Merge a call's `settings` with its other `arguments`. Both have dotted keys."""
     given = Settings.from_dotted_keys({} if settings is None else settings)
     reject_settings(given.checks, "checks", "a single-stage call, because only analyze runs checks")
     changed = {
         key: value for key, value in arguments.items() if not _is_same(value, _get_value(_DEFAULT_SETTINGS, key))
     }
     explicit = dict(_flatten_sections(given.model_dump(exclude_unset=True)))
-    merged = Settings.from_dotted_keys({"cleaning.max_classes": MAX_STATES, **(defaults or {}), **explicit, **changed})
+    merged = Settings.from_dotted_keys({"cleaning.max_classes": MAX_STATES, **explicit, **changed})
     for key in changed.keys() & explicit.keys():
         if _get_value(merged, key) != _get_value(given, key):
             raise InputError(f"{key} is {changed[key]!r} as an argument, but {explicit[key]!r} in settings. Give one.")
@@ -92,10 +91,15 @@ class CallInput:
         return (*self.messages, *describe_excluded_items(result.transactions.item_names, result.is_excluded))
 
 
-def load_table(data: Any, label: Any, spark: SparkSession | None, settings: Settings) -> CallInput:
-    """The input of a stage that reads features."""
+def load_table(
+    data: Any, label: Any, spark: SparkSession | None, settings: Settings, max_categories: int | None = None
+) -> CallInput:
+    """The input of a stage that reads features. `max_categories` replaces that setting's default for a table."""
     executor = get_executor(data, spark)
     raw = read_data(data, label, executor, None, settings.reading)
+    if max_categories and raw.layout.kind == "table" and "max_categories" not in settings.cleaning.model_fields_set:
+        cleaning = settings.cleaning.model_copy(update={"max_categories": max_categories})
+        settings = settings.model_copy(update={"cleaning": cleaning})
     return _clean_input(raw, settings, executor, Part.FEATURES | Part.COPIES)
 
 

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import pyarrow as pa
 
+from sievework.base_model import reject_settings
 from sievework.cleaning.drift import compute_profile
 from sievework.cleaning.duplicates import count_source_duplicates
 from sievework.cleaning.encoding import baskets
@@ -49,6 +50,8 @@ from sievework.settings.dependence import DependenceSettings
 DEFAULT_DEPENDENCE = DependenceSettings()
 TYPICAL_BASKET_LENGTH = 30
 LOCAL_EXECUTOR = Executor()
+_TABLE_KEYS = CleaningSettings.model_fields.keys() - {"basket_features"}
+_BASKET_KEYS = CleaningSettings.model_fields.keys() - {"max_categories", "calendar_features", "keep_common_items"}
 
 
 def clean_rows(
@@ -62,6 +65,8 @@ def clean_rows(
 ) -> CleanDataset:
     """Clean `row_count` raw rows. They are read three times, or once if the sample holds them all."""
     validate_column_count(len(layout.columns), "The table")
+    target, allowed_keys = ("a table", _TABLE_KEYS) if layout.kind == "table" else ("baskets", _BASKET_KEYS)
+    reject_settings(settings, "cleaning", target, allowed_keys)
     require_known_columns(layout, settings)
     require_dependence_columns(layout, dependence)
     case_count = row_count

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from sievework.base_model import reject_settings
 from sievework.errors import InputError
 from sievework.execution.executor import Executor, is_local
 from sievework.frames.basket_formats import BasketFormat, detect_row_format
@@ -24,7 +25,6 @@ from sievework.frames.raw_rows import (
     is_path,
     read_data,
     read_frame,
-    reject_settings,
 )
 from sievework.reading.io.files import InputFile
 from sievework.reading.metadata.label_files import read_labels

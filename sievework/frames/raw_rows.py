@@ -3,7 +3,6 @@
 import os
 import tempfile
 import weakref
-from collections.abc import Collection
 from contextlib import ExitStack
 from dataclasses import replace
 from functools import partial
@@ -15,7 +14,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow.fs import LocalFileSystem
 
-from sievework.base_model import Model
+from sievework.base_model import reject_settings
 from sievework.errors import InputError
 from sievework.execution.executor import (
     Batches,
@@ -112,12 +111,6 @@ def read_frame(frame: Frame, executor: Executor, format: SourceFormat | None, se
 
 def build_raw_dataset(rows: Rows, layout: SourceLayout, row_count: int) -> RawDataset:
     return RawDataset(rows, layout, RecordCounts(read=row_count, rejected=0), REJECTED_SCHEMA.empty_table(), row_count)
-
-
-def reject_settings(settings: Model, section: str, target: str, allowed: Collection[str] = ()) -> None:
-    """Raise InputError if a key of `section` that is not `allowed` differs from its default."""
-    if keys := [key for key in settings.model_dump(exclude_defaults=True) if key not in allowed]:
-        raise InputError(f"The setting {section}.{keys[0]} does not apply to {target}. Remove it.")
 
 
 def _read_file(

@@ -100,6 +100,7 @@ def build_read_plan(
 def _list_unused_settings(staged_files: Sequence[StagedFile], options: ReadOptions) -> tuple[str, ...]:
     formats = {staged.format for staged in staged_files}
     unused = [] if options.is_long_format else ["basket_columns", "item_column", "quantity_column"]
+    unused += [] if any(staged.is_member for staged in staged_files) else ["member"]
     unused += [] if "sheet" in formats else ["sheet"]
     unused += [] if "text" in formats else ["encoding", "delimiter"]
     unused += ["header", "skip_lines", "skip_footer", "pad_short_rows"] if formats == {"parquet"} else []

@@ -84,9 +84,9 @@ def compare_criteria(
     (1.0, 1.0, 'no difference found')
     """
     arguments = select_arguments(locals(), "trees") | {"seed": seed}
+    parsed = parse_call_settings(settings, arguments)
     # The trees pool rare categories themselves, according to `bins`.
-    parsed = parse_call_settings(settings, arguments, {"cleaning.max_categories": MAX_STATES})
-    data = load_table(features, labels, None, parsed)
+    data = load_table(features, labels, None, parsed, max_categories=MAX_STATES)
     runner = replace(data, executor=get_executor(features, spark)).create_runner(parsed)
     result: CriterionComparison = runner.compute(declarations.criterion_comparison)
     return replace(result, notes=(*result.notes, *data.messages))

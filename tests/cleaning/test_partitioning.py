@@ -58,12 +58,12 @@ def test_values_outside_the_sample_are_counted():
     assert cleaned.typed_rows.column_names[:2] == ["row (2)", "a.b"]
 
 
-@pytest.mark.parametrize("generate", [generate_table, generate_baskets])
-def test_spark_gives_the_same_results_on_shuffled_partitions(generate, spark):
+@pytest.mark.parametrize(("generate", "settings"), [(generate_table, SETTINGS), (generate_baskets, CleaningSettings())])
+def test_spark_gives_the_same_results_on_shuffled_partitions(generate, settings, spark):
     raw, layout = generate()
-    local = clean_rows(raw, layout, ROW_COUNT, SETTINGS)
+    local = clean_rows(raw, layout, ROW_COUNT, settings)
     shuffled = spark.createDataFrame(raw).repartition(3).localCheckpoint()
-    distributed = clean_rows(shuffled, layout, ROW_COUNT, SETTINGS)
+    distributed = clean_rows(shuffled, layout, ROW_COUNT, settings)
     assert (distributed.plan, distributed.item_counts, distributed.duplicate_row_count) == (
         local.plan,
         local.item_counts,

@@ -9,6 +9,7 @@ from sievework.cleaning.api import prepare
 
 FORMS = ["frame", "csv", "parquet"]
 MINING = {"patterns.min_count": 20, "significance.permutations": 100}
+BASKETS = pd.DataFrame({"items": [["milk"], ["bread", "jam"]] * 20})
 LONG_FORMAT = {"reading.basket_columns": "order", "reading.item_column": "product"}
 
 
@@ -158,6 +159,7 @@ def test_a_setting_that_cannot_apply_is_refused(data, options, message):
     ("form", "key", "value"),
     [
         ("csv", "sheet", "2"),
+        ("csv", "member", "sales.csv"),
         ("csv", "quantity_column", "calls"),
         ("parquet", "delimiter", ";"),
         ("parquet", "header", True),
@@ -166,3 +168,27 @@ def test_a_setting_that_cannot_apply_is_refused(data, options, message):
 def test_a_setting_that_a_file_format_does_not_read_is_refused(form, key, value, tmp_path):
     with pytest.raises(sievework.InputError, match=f"reading.{key} does not apply"):
         prepare(convert_frame(generate_table(1), form, tmp_path), settings={f"reading.{key}": value})
+
+
+@pytest.mark.parametrize(
+    ("data", "key", "value"),
+    [
+        (BASKETS, "max_categories", 5),
+        (BASKETS, "calendar_features", False),
+        (BASKETS, "keep_common_items", True),
+        (generate_table(1), "basket_features", 5),
+    ],
+)
+def test_analyze_refuses_a_cleaning_setting_for_the_other_kind_of_data(data, key, value):
+    with pytest.raises(sievework.InputError, match=f"cleaning.{key} does not apply"):
+        sievework.analyze(data, stages=["clean"], settings={f"cleaning.{key}": value})
+
+
+def test_compare_criteria_raises_max_categories_only_for_a_table_without_that_setting():
+    settings = {"dependence.group_column": "none"}
+    frame = pd.DataFrame({"code": [f"c{index % 120}" for index in range(480)]})
+    for overrides, state_count in [({}, 120), ({"cleaning.max_categories": 100}, 100)]:
+        result = sievework.compare_criteria(frame, ["a", "b"] * 240, folds=2, settings=settings | overrides)
+        assert len(result.decisions["code"].feature.states) == state_count
+    result = sievework.compare_criteria(BASKETS, ["a", "b"] * 20, folds=2, settings=settings)
+    assert (result.rules["confidence"] == 1).all()

@@ -28,6 +28,7 @@ class StagedFile:
     file: InputFile
     format: Literal["text", "sheet", "parquet"]  # a sheet is staged as CSV
     guesses: tuple[str, ...] = ()  # messages that the user should verify
+    is_member: bool = False  # selected from an archive or a directory
     names_file: InputFile | None = None
     label_file: InputFile | None = None
     dataset_name: str | None = None  # of the directory or archive, if the file is one of its part files
@@ -54,7 +55,7 @@ class Stager:
                 ]
                 continue
             for member in selected:
-                staged = self._convert_file(member, limit)
+                staged = replace(self._convert_file(member, limit), is_member=members is not None)
                 names_file = member.find_names_file(is_archive_member=members is not None and not file.is_directory)
                 staged_files.append(replace(staged, names_file=names_file, label_file=member.find_label_file()))
         if not staged_files:
