@@ -34,7 +34,7 @@ class LeadingFinding:
     class_share: float  # of all rows of the class
     overall_rate: float
     added: RowTotals  # the rows that no earlier finding of the class has
-    refines: int | None  # the index of the earlier finding that contains it
+    refines: int | None  # the index of the earlier finding that contains nearly all of it
     log10_p: float
     q_value: float  # the p-value divided by the finding's share of alpha
     odds_ratio: Estimate

@@ -9,6 +9,8 @@ from sievework.complexity import verdict
 from sievework.complexity.api import measure_complexity
 from sievework.complexity.charts import compute_class_fractions
 from sievework.complexity.checks import find_out_of_range_scores
+from sievework.complexity.measures.auc import AucEstimate
+from sievework.complexity.measures.stratified_sample import StratifiedSample
 from sievework.errors import InputError
 from tests.complexity import naive
 
@@ -107,6 +109,7 @@ def test_the_chart_spreads_tied_rows_evenly():
 
 def test_a_dozen_units_need_stronger_evidence_than_the_normal_quantile():
     # 2.8 standard errors: significant among many rows, and not among 12.
-    for class_size, expected in ((6, False), (600, True)):
-        scaled_gain = 2.8 * np.sqrt(2 / class_size)
-        assert verdict._is_significant(scaled_gain, np.array([class_size] * 2), np.arange(2)) == expected
+    for class_size, expected in ((6, verdict.UNDECIDED), (40, verdict.VERDICTS[3])):
+        auc = AucEstimate(0.5 + 2.8 * np.sqrt(2 / class_size) * verdict.AUC_NULL_SCALE, np.arange(2), [])
+        sample = StratifiedSample(np.zeros((2 * class_size, 1)), np.repeat([0, 1], class_size))
+        assert verdict.choose_verdict(1.0, auc, sample).text == expected

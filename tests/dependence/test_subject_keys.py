@@ -95,7 +95,7 @@ def test_a_measurement_with_frequent_extremes_is_no_key():
     rng = np.random.default_rng(0)
     tenure = rng.integers(-8, 78, 7000).clip(1, 72)
     churn_rate = 0.35 - tenure / 250 + 0.35 * (tenure == 1)
-    assert find_key("tenure", tenure, rng.random(7000) < churn_rate) is None
+    assert find_key("tenure", tenure, (rng.random(7000) < churn_rate).astype(float)) is None
 
 
 def test_the_type_number_rules_out_a_key():

@@ -180,7 +180,7 @@ def test_mean_is_tested_where_ranks_point_the_other_way():
     assert finding["mean"] == pytest.approx(claims.round(2)[is_young].mean())
 
 
-@pytest.mark.parametrize("outlier", [2_147_483_647, 1.7e308])
+@pytest.mark.parametrize("outlier", [2_500_000_123, 1.7e308])
 def test_outlier_in_the_target_gives_findings_about_the_median(outlier):
     frame = generate_features(rng := np.random.default_rng(8), 1000)
     target = np.append(outlier, rng.normal(100 + 20 * (frame.a[1:] >= 50), 10))

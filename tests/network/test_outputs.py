@@ -104,6 +104,6 @@ def test_no_two_boxes_overlap_and_every_arc_runs_down(seed):
 def test_a_drawing_with_omitted_arcs_shows_every_variable(frame, monkeypatch):
     monkeypatch.setattr("sievework.network.output.charts.MAX_DRAWN_ARCS", 13)
     network = learn_network(frame, score="aic")
-    svg, caption, _ = draw_learned_network(network)
+    svg, caption = draw_learned_network(network)
     assert f"Only the 13 main arcs of {len(network.arcs)} are drawn." in caption
     assert set(network.table.parent) | set(network.table.child) <= set(list_svg_texts(svg))

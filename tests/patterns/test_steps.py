@@ -102,6 +102,7 @@ def test_rule_check_fails_on_a_low_or_missing_measure(transactions, measure, val
     result = steps.generate_association_rules(transactions, itemsets, SETTINGS, RULE_SETTINGS, EXECUTOR)
     assert get_only_result(checks.check_association_rules(result, itemsets, RULE_SETTINGS)).passed
     result.rules.measures[measure][0] = value
+    result.rules.tests["productive"][0] = False  # a productive rule may be less confident
     failure = get_only_result(checks.check_association_rules(result, itemsets, RULE_SETTINGS))
     assert not failure.passed
     assert measure in failure.description
