@@ -34,6 +34,8 @@ def choose_verdict(overlap: float, auc: AucEstimate, sample: StratifiedSample) -
     effects = sample.compute_design_effects()
     effective_count = len(sample.labels) / effects[sample.averaged_labels].mean()
     unit_count = min((len(clusters.counts) for clusters in sample.clusters), default=len(sample.labels))
+    if unit_count == 1:
+        return OverlapVerdict(UNDECIDED, ["All rows are in one sampling unit, so none can be held out."])
 
     def is_significant(scaled_gain: float, labels: np.ndarray) -> bool:
         """`scaled_gain` is a mean over `labels`, in units of its null scale."""

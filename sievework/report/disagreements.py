@@ -10,7 +10,7 @@ from sievework.utils.formatting import format_count, format_list
 
 @dataclass(frozen=True)
 class _Answers:
-    """What each stage says about the label, or None if it gave no answer."""
+    """What each stage says about the label, or None if it gave no reliable answer."""
 
     label: str | None
     finding_count: int | None
@@ -22,13 +22,17 @@ class _Answers:
     @classmethod
     def from_summary(cls, summary: Mapping[str, Any]) -> Self:
         significance = summary.get("significance", {})
-        verdict = summary.get("complexity", {}).get("verdict")
+        leading = significance.get("leading", {})
+        is_unconfirmed = leading.get("count") and not leading.get("controls")
+        # With a dependence warning the scores may be optimistic, so they are evidence for neither answer.
+        model_summary = {} if summary.get("dataset", {}).get("dependence_warning") else summary
+        verdict = model_summary.get("complexity", {}).get("verdict")
         return cls(
             label=summary.get("dataset", {}).get("label"),
-            finding_count=significance.get("leading", {}).get("count"),
+            finding_count=None if is_unconfirmed else leading.get("count"),
             discovery_count=significance.get("discoveries"),
             is_separated=verdict != VERDICTS[-1] if verdict in VERDICTS else None,
-            is_tree_predictive=summary.get("trees", {}).get("beats_majority"),
+            is_tree_predictive=model_summary.get("trees", {}).get("beats_majority"),
             markov_blanket=summary.get("network", {}).get("markov_blanket"),
         )
 
@@ -74,7 +78,7 @@ def _explain_trees(answers: _Answers) -> Iterator[str]:
     if answers.is_tree_predictive is not False:
         return
     if answers.finding_count:
-        yield "The findings stand: they compare groups, while a tree must predict single rows."
+        yield "The findings stand: it takes less data to compare groups than to show that a tree predicts single rows."
     elif answers.is_separated:
         yield "The overlap verdict is better than chance because it uses more flexible models than one tree."
 

@@ -24,7 +24,7 @@ def draw_null_curve(curve: Mapping[str, np.ndarray], method: str, threshold: flo
             axes.axvline(threshold, color=PALETTE[6], linestyle="--", label=label)
         axes.set_xscale("log")
         axes.set_yscale("symlog", linthresh=1, linscale=0.5)
-        axes.set(xlabel="p-value", ylabel="cumulative tests", ylim=(0, None))
+        axes.set(xlabel="p-value" if is_permuted else "weighted p-value", ylabel="cumulative tests", ylim=(0, None))
         axes.minorticks_off()
         for axis in (axes.xaxis, axes.yaxis):
             axis.set_major_formatter(lambda value, _: f"{value:,.0f}" if value >= 1 else f"{value:g}")

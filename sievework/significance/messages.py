@@ -136,7 +136,8 @@ def _explain_no_discoveries(result: MultipleTestingResult) -> str:
     histograms = result.statistics.histograms
     bin_index = int(np.argmax(histograms.observed > 0))
     if bin_index == BIN_COUNT:
-        return f"No pattern is close to significance: every p-value is above {THRESHOLDS[-1]:.2g}."
+        noun = "weighted p-value" if result.is_clustered else "p-value"
+        return f"No pattern is close to significance: every {noun} is above {THRESHOLDS[-1]:.2g}."
     log_p = result.statistics.tests.log_p.min(initial=result.statistics.log_p_limit)
     if result.is_clustered:
         return (

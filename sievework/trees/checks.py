@@ -6,7 +6,7 @@ from sievework.dataset import Dataset
 from sievework.execution.executor import collect_if_small, estimate_bytes
 from sievework.step_result import CheckResult, CheckResults
 from sievework.trees.folds.verification import find_fold_errors
-from sievework.trees.sentences import describe_selected_tree
+from sievework.trees.sentences import describe_selected_tree, is_gain_undecided
 
 if TYPE_CHECKING:
     from sievework.trees.results import CriterionComparison
@@ -44,9 +44,7 @@ def _check_majority_baseline(comparison: CriterionComparison) -> CheckResult:
     if comparison.design.warning:
         description += f" {comparison.design.warning}"
     elif not summary["beats_majority"]:
-        description += (
-            " The tree is not significantly better, so do not rely on its rules. Add rows or features, or raise "
-            "trees.depth."
-        )
+        remedy = "Add independent rows" if is_gain_undecided(summary) else "Add rows or features, or raise trees.depth"
+        description += f" The tree is not significantly better, so do not rely on its rules. {remedy}."
     keys = "chosen_accuracy", "majority_accuracy", "chosen_balanced_accuracy", "majority_balanced_accuracy"
     return CheckResult(summary["beats_majority"], description, {key: summary[key] for key in keys})

@@ -153,9 +153,10 @@ class CriterionComparison(StepResult):
 
     @property
     def findings(self) -> tuple[str, ...]:
+        ranked_features = self.tables["tree_importances"]["feature"].to_pylist()
         return (
             *sentences.describe_difference(self.summary, self.design.warning),
-            sentences.describe_performance(self.summary, self.tables["tree_importances"]["feature"].to_pylist()),
+            sentences.describe_performance(self.summary, ranked_features, self.design.warning),
             sentences.describe_classes(self.confusion, self.recall, self.selected_tree.classes),
             *sentences.describe_validation(self.summary, self.design, int(self.confusion.sum())),
             *self.notes,
@@ -220,7 +221,7 @@ def _tabulate_confusion(confusion: np.ndarray, recall: np.ndarray, selected_tree
             {
                 "class": classes,
                 "count": counts,
-                "recall": recall,
+                "recall": pa.array(recall, mask=counts == 0),
                 "precision": pa.array(confusion.diagonal() / predicted_counts.clip(1), mask=predicted_counts == 0),
                 "weight": selected_tree.class_weights,
             }

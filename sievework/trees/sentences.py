@@ -45,10 +45,19 @@ def describe_difference(summary: Mapping[str, Any], dependence_warning: str | No
         )
 
 
-def describe_performance(summary: Mapping[str, Any], ranked_features: Sequence[str]) -> str:
+def is_gain_undecided(summary: Mapping[str, Any]) -> bool:
+    """Whether the selected tree's gain over the baseline is large, and yet not significant."""
+    gain = summary[f"chosen_{summary['metric']}"] - summary[f"majority_{summary['metric']}"]
+    return not summary["beats_majority"] and gain >= MIN_UNDECIDED_GAIN
+
+
+def describe_performance(
+    summary: Mapping[str, Any], ranked_features: Sequence[str], dependence_warning: str | None
+) -> str:
+    if dependence_warning:  # `describe_difference` states why no advantage is claimed
+        return describe_selected_tree(summary)
     if not summary["beats_majority"]:
-        gain = summary[f"chosen_{summary['metric']}"] - summary[f"majority_{summary['metric']}"]
-        reason = ": there are too few independent units to tell" if gain >= MIN_UNDECIDED_GAIN else ""
+        reason = ": there are too few independent units to tell" if is_gain_undecided(summary) else ""
         return f"{describe_selected_tree(summary)} The tree is not significantly better{reason}."
     top_features = ", ".join(ranked_features[:3])
     return describe_selected_tree(summary) + (top_features and f" Its most important features are {top_features}.")
@@ -79,10 +88,11 @@ def describe_selected_tree(summary: Mapping[str, Any]) -> str:
 
 
 def describe_classes(confusion: np.ndarray, recall: np.ndarray, classes: Sequence[str]) -> str:
-    """The lowest recalls, and the largest error in the confusion matrix."""
-    lowest = np.argsort(recall, kind="stable")[:MAX_LISTED_CLASSES]
+    """The lowest recalls of the classes with test rows, and the largest error in the confusion matrix."""
+    tested = np.flatnonzero(confusion.any(axis=1))
+    lowest = tested[np.argsort(recall[tested], kind="stable")[:MAX_LISTED_CLASSES]]
     recalls = ", ".join(f"{format_percent(recall[index])} for {classes[index]}" for index in lowest)
-    sentence = f"Its {'recall is' if len(lowest) == len(classes) else 'lowest recalls are'} {recalls}."
+    sentence = f"Its {'recall is' if len(lowest) == len(tested) else 'lowest recalls are'} {recalls}."
     errors = confusion - np.diag(confusion.diagonal())
     if not errors.any():
         return sentence

@@ -81,6 +81,12 @@ def test_a_good_score_on_few_independent_periods_gets_no_verdict():
     assert "too few independent units" in " ".join(compare_trees(dataset).findings)
 
 
+def test_a_single_group_gets_no_verdict():
+    x = np.random.default_rng(0).normal(size=100)
+    dataset = clean_frame({"site": ["a"] * 100, "x": x, "y": x < 0}, {"dependence.group_column": "site"}).dataset
+    assert score_complexity(dataset, ComplexitySettings(), 0).summary["verdict"] == UNDECIDED
+
+
 def test_crossed_folds_hold_out_groups_and_periods():
     dataset = generate_dataset(generators.generate_panel)
     result = compare_trees(dataset)

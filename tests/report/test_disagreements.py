@@ -6,7 +6,7 @@ from sievework.report.disagreements import explain_disagreements
 def build_summary(findings, patterns, verdict, beats_majority, blanket):
     return {
         "dataset": {"label": "y"},
-        "significance": {"leading": {"count": findings}, "discoveries": patterns},
+        "significance": {"leading": {"count": findings, "controls": "family-wise error rate"}, "discoveries": patterns},
         "complexity": {"verdict": verdict},
         "trees": {"beats_majority": beats_majority},
         "network": {"markov_blanket": blanket},
@@ -38,3 +38,11 @@ def test_only_answers_that_seem_to_conflict_are_explained(answers, expected):
 @pytest.mark.parametrize("section", [{"leading": {"count": 3}}, {"leading": {"count": 0}}, {"discoveries": 9}])
 def test_a_stage_that_did_not_run_conflicts_with_nothing(section):
     assert explain_disagreements({"dataset": {"label": "y"}, "significance": section}) == {}
+
+
+@pytest.mark.parametrize("finding_count", [0, 3])
+def test_results_without_an_error_rate_are_not_called_reliable(finding_count):
+    summary = build_summary(finding_count, 0, "separable", False, [])
+    summary["dataset"]["dependence_warning"] = "The rows form clusters."
+    summary["significance"]["leading"]["controls"] = None
+    assert explain_disagreements(summary) == {}

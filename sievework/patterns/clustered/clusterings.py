@@ -26,7 +26,7 @@ class Clustering(NamedTuple):
 def build_clustering(transactions: Transactions, field: str, outcome_items: np.ndarray) -> Clustering:
     design = transactions.design
     max_clusters = MAX_CLUSTERS if transactions.stratum_count < MAX_STRATIFIED_CLUSTERS else MAX_STRATIFIED_CLUSTERS
-    is_serial = field == design.time_field
+    is_serial = design.is_serial(field)
     if is_serial:  # adjacent blocks are merged, and the longer blocks are the units
         run_length = math.ceil(design.time_block_count / max_clusters)
         counter = unit_counter = CellCounter(transactions, field, lambda blocks: blocks // run_length)
