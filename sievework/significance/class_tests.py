@@ -8,6 +8,8 @@ from sievework.patterns.data.itemsets import Patterns
 from sievework.significance.permutation.family_statistics import FamilyStatistics, FisherTests, StatisticsAccumulator
 from sievework.statistics.threshold_tables import THRESHOLDS
 
+# Among many true discoveries, a large weight would let any p-value pass. So no weight lowers one above this.
+_MAX_WEIGHTED_LOG_P = np.log(0.05)
 _UNIFORM_WEIGHT = 0.2  # the share of alpha that is divided equally among the patterns
 
 
@@ -31,7 +33,10 @@ class ClassTester:
         for label in tested_classes:
             labels = np.full(patterns.size, label, np.int32)
             results = self.run_tests(patterns, labels)
-            log_p = np.minimum(results.log_p - log_weights, 0)
+            applied_log_weights = np.where(
+                results.log_p <= _MAX_WEIGHTED_LOG_P, log_weights, np.minimum(log_weights, 0)
+            )
+            log_p = np.minimum(results.log_p - applied_log_weights, 0)
             accumulator.add_tests(FisherTests(np.arange(patterns.size), labels, results.supports, log_p))
         histograms = accumulator.histograms
         # As the weights have the mean 1, at most m·t weighted null p-values are expected up to t.

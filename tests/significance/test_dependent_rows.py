@@ -12,6 +12,7 @@ from sievework.patterns.clustered import tester
 from sievework.significance.checks import check_permutation_null, check_significant_patterns
 from sievework.significance.class_tests import compute_weights
 from tests.dependence import generators
+from tests.findings.helpers import TOWNS
 from tests.significance import naive
 from tests.significance.test_partitioned import assert_same_results
 from tests.significance.trials import run_stage
@@ -71,6 +72,18 @@ def test_the_summary_names_the_method_that_was_applied(method, expected):
     assert (result.summary["method"], result.summary["permutations"]) == (expected, 0)
     assert list(result.summary["by_method"]) == ["bh", "by", "bonferroni"]
     assert f"The correction is {expected}" in result.messages[1]
+
+
+def test_a_large_weight_does_not_make_noise_significant():
+    rng = np.random.default_rng(0)
+    subjects = np.repeat(np.arange(3000), 2)
+    towns = rng.integers(40, size=3000)
+    labels = rng.random(3000) < np.where(towns % 2, 0.9, 0.1)
+    noise = np.random.default_rng(1).choice(["u", "v"], 3000)
+    frame = {"patient_id": subjects, "town": np.array(TOWNS)[towns[subjects]], "noise": noise[subjects]}
+    table = find_significant(frame, labels[subjects]).table
+    assert len(table) >= 40
+    assert table["log10_p"].max() <= np.log10(0.05)
 
 
 def test_weights_have_the_mean_one_and_favor_even_splits():
