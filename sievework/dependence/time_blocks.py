@@ -69,8 +69,8 @@ def plan_time_blocks(
             feature_counts = [
                 _count_blocks(values, slots, MAX_FEATURE_VARIANCE_RATIO) for values in part_columns[label_count:]
             ]
-            # One autocorrelated feature is harmless. Two give false rules and arcs.
-            block_count = min([block_count, *counts, *sorted(feature_counts)[1:2]])
+            # Two autocorrelated features give false rules and arcs. Without a label nothing is lost by counting one.
+            block_count = min([block_count, *counts, *sorted(feature_counts)[min(label_count, 1) :][:1]])
     if np.isinf(block_count):
         return ()
     ordered_times = np.sort(times[has_time])

@@ -56,6 +56,13 @@ def test_two_autocorrelated_features_are_enough(series_count, expected):
     assert plan_sampling(frame).time_column == expected
 
 
+def test_one_autocorrelated_feature_is_enough_without_a_label():
+    rng = np.random.default_rng(5)
+    features = np.hstack([generators.generate_autoregression(rng, 600, 1, 0.95), rng.normal(size=(600, 3))])
+    frame = pd.DataFrame(features).add_prefix("x").assign(date=generators.FIRST_DAY + np.arange(600))
+    assert clean_frame(frame, label=None).plan.sampling.time_column == "date"
+
+
 def test_blocks_do_not_depend_on_the_order_of_rows():
     frame = generators.generate_series(np.random.default_rng(3), 200, 0.7, rows_per_day=4)
     assert plan_sampling(frame) == plan_sampling(frame.sort_values(["y", "date"], ignore_index=True))
