@@ -74,7 +74,7 @@ def test_lists_and_a_matrix_of_flags_are_the_same_baskets(spark):
         ({"stages": ["magic"]}, "no stage 'magic'"),
         ({"settings": {"significance.alfa": 0.1}}, "did you mean alpha"),
         ({"settings": ["seed=1"]}, "must be a dict"),
-        ({"format": "long"}, "Group a frame first"),
+        ({"format": "long"}, "Long format requires"),
         (
             {
                 "settings": {

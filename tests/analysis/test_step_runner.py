@@ -34,7 +34,10 @@ def test_compute_runs_only_the_inputs_that_are_read_and_no_check(settings, expec
 
 def test_the_stage_findings_gives_the_findings_of_significance_without_mining(tmp_path):
     findings, significance = (sievework.analyze(FRAME, "risk", [stage]) for stage in ("findings", "significance"))
-    assert findings.summary["significance"] == {"leading": significance.summary["significance"]["leading"]}
+    assert findings.summary["significance"] == {
+        "leading": significance.summary["significance"]["leading"],
+        "label_over_time": None,
+    }
     assert findings.tables["leading_findings"].sentence[0] in findings.summary["findings"]["significance"]
     assert "closed_patterns" in significance.tables.keys() - findings.tables.keys()
     assert "Leading findings" in findings.save_report(tmp_path / "report.html").read_text()

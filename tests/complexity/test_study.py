@@ -1,5 +1,6 @@
 import json
 import pickle
+from dataclasses import replace
 from xml.etree import ElementTree
 
 import numpy as np
@@ -100,7 +101,7 @@ def test_only_changed_samples_are_fitted_again(samples, scores, spark, tmp_path,
     assert get_classifier_scores(samples.items(), tmp_path, lambda: spark) == scores
     copies = pickle.loads(pickle.dumps(samples))
     assert get_classifier_scores(copies.items(), tmp_path, lambda: pytest.fail("Spark was started")) == scores
-    copies["gap 4"] = copies["gap 4"]._replace(labels=np.arange(120) % 2)
+    copies["gap 4"] = replace(copies["gap 4"], labels=np.arange(120) % 2)
     with caplog.at_level("INFO", "sievework.complexity.study.classifier_cache"):
         assert get_classifier_scores(copies.items(), tmp_path, lambda: None)["gap 4"]["knn"]["kappa"] < 0.5
     assert caplog.messages[-1] == "Fitting the classifiers on gap 4"

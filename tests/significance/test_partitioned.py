@@ -90,7 +90,7 @@ def test_many_classes_retain_only_the_strongest_tests(workers, monkeypatch):
     matrix, labels, _ = generate_confounded(0, 900, 2)
     transactions = naive.build_stored_transactions(matrix, np.where(matrix[:, 0], np.arange(900) % 20, labels))
     complete, expected = run_stage(transactions, 20, max_reported=50, permutations=100)
-    monkeypatch.setattr(runner, "MIN_RETAINED_TESTS", 1)
+    monkeypatch.setattr("sievework.significance.steps.MIN_RETAINED_TESTS", 1)
     null, result = run_stage(transactions, 20, max_reported=50, permutations=100, workers=workers)
     assert len(null.family_statistics.tests.log_p) <= result.summary["patterns"] == result.summary["tested"] / 20
     all_log_p = np.sort(complete.family_statistics.tests.log_p)

@@ -85,7 +85,8 @@ def edge_case(request):
     signal = 2 * frame["dose"].isna() + (frame["dose"] > 0.5) + (frame["seen"] > "2020-03-01")
     signal += frame["ward"].isin(["b", None]).astype(int) + frame["town"].isin(["t1", "t3"])
     label, metric = signal % request.param, "accuracy" if request.param == 2 else "balanced_accuracy"
-    return frame, compare_criteria(frame, label, depth=7, bins=12, folds=2, metric=metric), signal
+    settings = {"cleaning.calendar_features": False}  # so that every condition names a column of the frame
+    return frame, compare_criteria(frame, label, depth=7, bins=12, folds=2, metric=metric, settings=settings), signal
 
 
 def test_rules_and_saved_model_agree_with_each_other_and_with_a_recount(edge_case, spark, tmp_path):
