@@ -19,7 +19,7 @@ from resources.catalog.registry import Catalog
 from resources.failures import BAD_INPUT, explain_failures
 from sievework.stages import ASSET_STAGES
 from sievework.step_result import CheckResult
-from tests.support.cli import invoke_cli
+from tests.support.cli import get_computed_assets, invoke_cli
 from tests.support.pipeline import evaluate_schedule, hash_files, start_cli, wait_for_exit, write_table
 
 
@@ -36,10 +36,6 @@ def first(run_pipeline, tmp_path_factory):
 def home(first, tmp_path):
     """A copy, which also shows that a home can be moved."""
     return shutil.copytree(first.directory.parents[1], tmp_path / "home")
-
-
-def get_computed_assets(run):
-    return {line.split(":")[0].strip() for line in run.output.splitlines() if ": done in " in line}
 
 
 def materialize_assets(home, *assets):

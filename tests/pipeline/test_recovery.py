@@ -15,7 +15,7 @@ from resources import sources
 from resources.storage import file_manifest
 from sievework.reading import api
 from sievework.utils.storage_path import StoragePath
-from tests.support.cli import invoke_cli
+from tests.support.cli import get_computed_assets, invoke_cli
 from tests.support.pipeline import evaluate_schedule, hash_files, read_statuses, write_table
 
 
@@ -57,6 +57,8 @@ def test_tables_are_published_as_hard_links_and_a_plain_copy_of_the_home_is_inta
 ):
     assert (deployment.home.results / "fruit" / "clean_dataset.parquet").stat().st_nlink == 2
     copy = shutil.copytree(deployment.home.root, tmp_path / "copy", copy_function=shutil.copyfile)
+    assert read_statuses(copy) == {"fruit": "outdated"}  # its summary names the source in the original inbox
+    assert not get_computed_assets(invoke_cli(copy, "run", "fruit", "--only", "clean"))
     assert read_statuses(copy) == {"fruit": "some stages"}
 
 

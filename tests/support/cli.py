@@ -40,3 +40,7 @@ def invoke_cli(home, *arguments):
     result = CliRunner().invoke(main, [*map(str, arguments), "--home", str(home), "--verbose"], catch_exceptions=False)
     match = re.search(r"^Results: (.+)$", result.output, re.MULTILINE)
     return Run(result.exit_code, result.output, Path(match[1]) if match else None)
+
+
+def get_computed_assets(run):
+    return {line.split(":")[0].strip() for line in run.output.splitlines() if ": done in " in line}
