@@ -20,11 +20,13 @@ def compute_min_effect(residuals: np.ndarray) -> float:
     return MIN_EFFECT * float(np.abs(residuals).mean())
 
 
-def order_segments(segments: Sequence[np.ndarray], residuals: np.ndarray) -> list[int] | None:
+def order_segments(
+    segments: Sequence[np.ndarray], residuals: np.ndarray, min_factor: float = MIN_REORDERING_FACTOR
+) -> list[int] | None:
     """An order of one class's `segments` in which none is diluted, or None. It changes as little as it can.
 
-    The last one is new, and moves before the first that it contains. Only if it deviates far more than the head of
-    the list may it cause any other change: a weak finding must not push strong ones down.
+    The last one is new, and moves before the first that it contains. Only if it deviates `min_factor` times as much
+    as the head of the list may it cause any other change: a weak finding must not push strong ones down.
     """
     *pending, new_index = range(len(segments))
     nested_indices = [index for index in pending if _is_nested(segments[index], segments[new_index])]
@@ -39,7 +41,7 @@ def order_segments(segments: Sequence[np.ndarray], residuals: np.ndarray) -> lis
         pending.remove(last_index)
         order.insert(0, last_index)
     new_effect, head_effect = (residuals[segments[index]].mean() for index in (new_index, 0))
-    return order if order == preferred_order or new_effect >= MIN_REORDERING_FACTOR * head_effect else None
+    return order if order == preferred_order or new_effect >= min_factor * head_effect else None
 
 
 def find_refined(segment: np.ndarray, earlier_segments: Mapping[int, np.ndarray]) -> int | None:

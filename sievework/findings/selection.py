@@ -141,7 +141,28 @@ class ListBuilder:
                         break
             if not candidates:
                 return group
-            group.add_candidate(min(candidates, key=lambda candidate: np.count_nonzero(candidate.segment)))
+            smallest = min(candidates, key=lambda candidate: np.count_nonzero(candidate.segment))
+            others = [outcome for outcome in open_outcomes if outcome.outcome != smallest.finding.outcome]
+            reversed_candidate = self._reverse_candidate(smallest, others[0], group) if others else None
+            group.add_candidate(reversed_candidate or smallest)
+
+    def _reverse_candidate(
+        self, candidate: Candidate, other: StratifiedOutcome, group: FindingGroup
+    ) -> Candidate | None:
+        """A large single condition as its complement for the `other` class, even if that reorders the list."""
+        [selector, *further_selectors] = candidate.finding.conjunction
+        if further_selectors or candidate.segment.mean() <= readability.PREFERRED_COVERAGE:
+            return None
+        search = self.create_search(other, group.segments)
+        segment = ~candidate.segment
+        order = readability.order_segments([*group.list_segments(other.outcome), segment], other.residuals, 0)
+        for _, alternative in search.rank_extensions((), self.space.coarse):
+            if order and alternative.column == selector.column:
+                conjunction = search.refine_conjunction((alternative,))
+                if np.array_equal(self.sample.match_rows(conjunction), segment):
+                    finding = self._create_finding(conjunction, segment, other.run_test(segment).log_p, search)
+                    return Candidate(finding, segment, order, candidate.net_score)
+        return None
 
     def _is_wrong_side(self, candidate: Candidate, other: StratifiedOutcome, group: FindingGroup) -> bool:
         """Whether `candidate` is large, or only a part of a segment too large to list, whose complement is the news."""

@@ -73,6 +73,12 @@ def test_exception_to_a_rule_is_stated_instead_of_arbitrary_parts_of_the_rule():
     assert list_texts(analyze(frame, labels, positive_class="yes")) == ["region in {aa, ab, ac}"]
 
 
+def test_second_risk_factor_is_not_stated_as_its_large_complement():
+    frame = generate_features(rng := np.random.default_rng(4), 8000)
+    labels = draw_labels(rng, 0.1 + 0.5 * (frame.a >= 50) + 0.25 * (frame.color == "red"))
+    assert set(list_texts(analyze(frame, labels))) == {"a >= 50", "color = red"}
+
+
 def test_negligible_difference_is_not_listed_and_its_column_says_why():
     is_treated = np.arange(300_000) % 2 == 0
     labels = np.arange(300_000) < np.where(is_treated, 152_000, 148_000)
