@@ -86,6 +86,7 @@ def test_the_filter_is_applied_after_back(publish, browser):
     page.goto((directory.parent / "index.html").as_uri())
     page.get_by_label("Filter by name").fill("shop3")
     page.get_by_role("link", name="shop3").click()
+    page.wait_for_url(lambda url: "report.html" in url)
     page.go_back()
     expect(page.get_by_label("Filter by name")).to_have_value("shop3")
     expect(page.locator("tbody tr:not([hidden]) .link")).to_have_text(["shop3"])
