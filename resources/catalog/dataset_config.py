@@ -159,7 +159,8 @@ def _parse_assignments(assignments: Iterable[str]) -> Iterator[tuple[str, Any]]:
             value = text  # such as "?" or ","
         # YAML reads "#" as a comment, "|" as an empty block, and "?" or ":" as an empty pair.
         is_punctuation = len(text) == 1 and not text.isalnum()
-        yield key, text if is_punctuation else value
+        has_number_sign = isinstance(value, str) and text.startswith(f"{value} #")
+        yield key, text if is_punctuation or has_number_sign else value
 
 
 def _unset_nested(section: MutableMapping[str, Any], path: list[str], value: Any) -> None:

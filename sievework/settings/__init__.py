@@ -9,6 +9,7 @@ from sievework.base_model import Model
 from sievework.settings.cleaning import CheckSettings, CleaningSettings
 from sievework.settings.complexity import ComplexitySettings
 from sievework.settings.dependence import DependenceSettings
+from sievework.settings.findings import FindingSettings
 from sievework.settings.network import NetworkSettings
 from sievework.settings.patterns import PatternSettings, RuleSettings
 from sievework.settings.reading import ReadingSettings
@@ -45,6 +46,7 @@ class Settings(Model):
     patterns: PatternSettings = PatternSettings()
     rules: RuleSettings = RuleSettings()
     significance: SignificanceSettings = SignificanceSettings()
+    findings: FindingSettings = FindingSettings()
     complexity: ComplexitySettings = ComplexitySettings()
     trees: TreeSettings = TreeSettings()
     network: NetworkSettings = NetworkSettings()

@@ -95,3 +95,19 @@ def test_a_broken_file_is_named_with_its_cause(catalog, text, cause):
 def test_a_bad_setting_is_refused_with_what_is_allowed(catalog, assignment, cause):
     with pytest.raises(InputError, match=cause):
         catalog.resolve(DatasetRequest(["a.csv"], assignments=[assignment]))
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("rx = placebo", ["rx = placebo"]),
+        ("room = Suite #12", ["room = Suite #12"]),
+        ('site in {"a, b", c} and age in [30, 40)', ['site in {"a, b", c} and age in [30, 40)']),
+        ('"x and y" = 1', ['"x and y" = 1']),
+        ("[rx = placebo, age >= 60]", ["rx = placebo", "age >= 60"]),
+        ("""["site in {a, b}", 'note = "a: b"']""", ["site in {a, b}", 'note = "a: b"']),
+    ],
+)
+def test_hypotheses_are_saved_as_typed(catalog, text, expected):
+    register_sources(catalog, "/a/trial.csv", assignments=[f"findings.hypotheses={text}"])
+    assert list(register_sources(catalog, "trial").settings.findings.hypotheses) == expected
