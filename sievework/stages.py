@@ -29,6 +29,7 @@ ASSET_STAGES = {
     "raw_dataset": "clean",
     "clean_dataset": "clean",
     "transactions": "clean",
+    "leading_findings": "findings",  # early, because it validates findings.hypotheses
     "closed_patterns": "patterns",
     "maximal_patterns": "patterns",
     "representative_patterns": "patterns",
@@ -37,7 +38,6 @@ ASSET_STAGES = {
     "work_plan": "significance",
     "permutation_null": "significance",
     "significant_patterns": "significance",
-    "leading_findings": "findings",
     "complexity_scores": "complexity",
     "criterion_comparison": "trees",
     "superstructure": "network",

@@ -46,14 +46,15 @@ def run_dataset(
             io_config = {"storage": deployment.storage, "unsaved_config": config.to_yaml()}
             with open_instance(deployment) as instance:
                 instance.add_dynamic_partitions(str(DATASETS.name), [name])
-                _execute_job(
-                    deployment,
-                    analyse_dataset.name,
-                    instance,
-                    {"resources": {IO_MANAGER_KEY: {"config": io_config}}},
-                    partition_key=name,
-                    asset_selection=[dg.AssetKey(asset) for asset in outdated],
-                )
+                for assets in _split_after_hypotheses(outdated, config):
+                    _execute_job(
+                        deployment,
+                        analyse_dataset.name,
+                        instance,
+                        {"resources": {IO_MANAGER_KEY: {"config": io_config}}},
+                        partition_key=name,
+                        asset_selection=[dg.AssetKey(asset) for asset in assets],
+                    )
         if catalog.read_text(name) == saved_text:
             catalog.save(config)
         else:
@@ -61,6 +62,14 @@ def run_dataset(
                 "%s was edited during the run. The edit stays, and the results predate it.", catalog.get_path(name)
             )
     return outdated
+
+
+def _split_after_hypotheses(assets: list[str], config: DatasetConfig) -> list[list[str]]:
+    """Dagster finishes every other step before it reports a failure, so a mistyped hypothesis would wait for them."""
+    if not (config.settings.findings.hypotheses and "leading_findings" in assets):
+        return [assets]
+    count = assets.index("leading_findings") + 1
+    return [assets[:count], assets[count:]]
 
 
 @contextmanager

@@ -8,7 +8,6 @@ from sievework.cleaning.call_input import CallInput
 from sievework.findings import declarations
 from sievework.findings.conditions import Condition, Operator
 from sievework.findings.estimates import LeadingFinding
-from sievework.findings.sentences import build_sentences
 from sievework.findings.tables import build_finding_table
 from sievework.step_runner import StepRunner
 
@@ -31,4 +30,4 @@ def search_call_input(data: CallInput, runner: StepRunner) -> tuple[pd.DataFrame
     table["items"] = table["shortest"] = pd.Series(list(map(list_items, result.findings)), dtype=object)
     table["conditions"] = pd.Series([list(map(to_record, conditions)) for conditions in conjunctions], dtype=object)
     table["class"] = pd.Series([class_by_name.get(name, name) for name in table["class"]], dtype=object).infer_objects()
-    return table, build_sentences(result.findings, result.search)
+    return table, result.list_sentences()

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 _SETTINGS = [
     "seed",
     "positive_class",
+    "findings.hypotheses",
     *(f"cleaning.{key}" for key in ("merge_spellings", "columns")),
     *(f"patterns.{key}" for key in ("excluded", "max_length")),
     *(f"significance.{key}" for key in ("alpha", "leading", "adjust_for")),

@@ -30,7 +30,7 @@ def format_finding(finding: LeadingFinding, findings: Sequence[LeadingFinding], 
         rates = [other.rate.value for other in findings if other.class_name == finding.class_name]
         format_value = create_rate_formatter(rates, finding.overall_rate)
         rate, overall_rate = format_value(finding.rate.value), format_value(finding.overall_rate)
-        effect = f"{_describe_class(finding.class_name, search)} in {rate} of rows, against {overall_rate} overall"
+        effect = f"{describe_class(finding.class_name, search)} in {rate} of rows, against {overall_rate} overall"
         size += f", with {format_percent(finding.class_share)} of the class"
         size += f"; adjusted odds ratio {finding.odds_ratio.value:.3g}" if search.adjust_for else ""
         added_value, expected = finding.added.rate, finding.expected_rate
@@ -45,7 +45,9 @@ def format_finding(finding: LeadingFinding, findings: Sequence[LeadingFinding], 
     return f"{finding.segment_text}: {effect} ({'; '.join(details)})"
 
 
-def build_sentences(findings: Sequence[LeadingFinding], search: SearchSummary) -> list[str]:
+def build_sentences(
+    findings: Sequence[LeadingFinding], search: SearchSummary, *, has_significant_hypothesis: bool = False
+) -> list[str]:
     """The findings, then the classes without one, then the guarantee and its limits."""
     shown = select_first_per_class(findings, max(MAX_SENTENCES // len(search.classes), 1))[:MAX_DESCRIBED_CLASSES]
     sentences = [format_finding(finding, findings, search) for finding in shown]
@@ -55,7 +57,12 @@ def build_sentences(findings: Sequence[LeadingFinding], search: SearchSummary) -
     if not findings:
         subject = f"the {search.statistic} of {search.label}" if search.target_type == "number" else search.label
         qualifier = " by a difference large enough to list" if search.significant_column_count else ""
-        sentences.append(f"No condition is significantly associated with {subject}{qualifier}.")
+        sentences.append(
+            "The search adds no finding. It is corrected for every condition that it could choose, so it needs "
+            "stronger evidence than a hypothesis does."
+            if has_significant_hypothesis
+            else f"No condition is significantly associated with {subject}{qualifier}."
+        )
         sentences.append(_describe_sensitivity(search))
     elif undescribed := [name for name in search.classes if name not in described]:
         names = format_list(undescribed, separator=" or ")
@@ -67,7 +74,7 @@ def build_sentences(findings: Sequence[LeadingFinding], search: SearchSummary) -
     return [*sentences, *_describe_method(search)]
 
 
-def _describe_class(class_name: str, search: SearchSummary) -> str:
+def describe_class(class_name: str, search: SearchSummary) -> str:
     if search.center is None:
         return f"{search.label} = {class_name}"
     return f"{search.label} is {'above' if class_name == 'high' else 'at most'} its median of {search.center:,.6g}"

@@ -6,9 +6,13 @@ from sievework.cleaning.encoding.items import list_item_names
 from sievework.cleaning.result import CleanDataset
 from sievework.dataset import Dataset, Schema, Transactions
 from sievework.findings.associations import Status
+from sievework.findings.hypotheses import presentation as hypothesis_presentation
+from sievework.findings.hypotheses.estimates import HypothesisTest
+from sievework.findings.hypotheses.steps import evaluate_hypotheses
 from sievework.findings.label_over_time import LabelOverTime, aggregate_label_over_time
 from sievework.findings.matching.matcher import MATCHER_FILE, FindingMatcher
 from sievework.findings.search import FindingList, search_findings
+from sievework.findings.sentences import build_sentences
 from sievework.findings.tables import ColumnAssociation
 from sievework.settings import Settings
 from sievework.step_result import Presentation
@@ -18,14 +22,29 @@ from sievework.step_result import Presentation
 class LeadingFindings(FindingList):
     matcher: FindingMatcher
     label_over_time: LabelOverTime | None
+    hypotheses: tuple[HypothesisTest, ...]
+
+    def list_sentences(self) -> list[str]:
+        """The hypotheses, and then the findings."""
+        is_confirmed = hypothesis_presentation.count_significant(self.hypotheses, self.search) > 0
+        return [
+            *hypothesis_presentation.list_hypothesis_sentences(self.hypotheses, self.search),
+            *build_sentences(self.findings, self.search, has_significant_hypothesis=is_confirmed),
+        ]
 
     def present(self) -> Presentation:
         presentation = super().present()
         series = self.label_over_time
+        tables = {**presentation.tables, **({"label_over_time": series.table} if series else {})}
+        summary = {**presentation.summary, "label_over_time": series.summary if series else None}
+        if self.hypotheses:
+            tables["hypothesis_tests"] = hypothesis_presentation.build_hypothesis_table(self.hypotheses, self.search)
+            summary["hypotheses"] = hypothesis_presentation.summarize_hypotheses(self.hypotheses, self.search)
         return replace(
             presentation,
-            tables={**presentation.tables, **({"label_over_time": series.table} if series else {})},
-            summary={**presentation.summary, "label_over_time": series.summary if series else None},
+            tables=tables,
+            summary=summary,
+            messages=self.list_sentences(),
             files={MATCHER_FILE: self.matcher.model_dump_json(indent=2).encode()},
         )
 
@@ -38,7 +57,9 @@ def select_searched_data(clean_dataset: CleanDataset, transactions: Transactions
 def find_leading_findings(
     clean_dataset: CleanDataset, transactions: Transactions, settings: Settings
 ) -> LeadingFindings:
-    result = search_with_settings(select_searched_data(clean_dataset, transactions), settings)
+    data = select_searched_data(clean_dataset, transactions)
+    hypotheses = evaluate_hypotheses(data, clean_dataset, settings)  # first, since a mistake in one ends the run
+    result = search_with_settings(data, settings)
     conditions = [finding.conditions for finding in result.findings]
     matcher = FindingMatcher.from_findings(conditions, clean_dataset, settings.cleaning)
     dropped_columns = [
@@ -48,7 +69,8 @@ def find_leading_findings(
     ]
     class_name = result.search.classes[0] if result.search.target_type == "class" else None
     series = aggregate_label_over_time(clean_dataset, class_name)
-    return LeadingFindings(result.findings, (*result.associations, *dropped_columns), result.search, matcher, series)
+    associations = (*result.associations, *dropped_columns)
+    return LeadingFindings(result.findings, associations, result.search, matcher, series, hypotheses)
 
 
 def search_with_settings(data: Dataset | Transactions, settings: Settings) -> FindingList:

@@ -14,15 +14,24 @@ class _Answers:
 
     label: str | None
     finding_count: int | None
+    has_significant_hypothesis: bool
     discovery_count: int | None
     is_separated: bool | None
     is_tree_predictive: bool | None
     markov_blanket: list[str] | None
 
+    @property
+    def standing_claim(self) -> str | None:
+        """The start of a sentence on the tested differences between groups, if there are any."""
+        if self.finding_count:
+            return "The findings stand"
+        return "The test of the hypotheses stands" if self.has_significant_hypothesis else None
+
     @classmethod
     def from_summary(cls, summary: Mapping[str, Any]) -> Self:
         significance = summary.get("significance", {})
         leading = significance.get("leading", {})
+        hypotheses = significance.get("hypotheses", {})
         is_unconfirmed = leading.get("count") and not leading.get("controls")
         # With a dependence warning the scores may be optimistic, so they are evidence for neither answer.
         model_summary = {} if summary.get("dataset", {}).get("dependence_warning") else summary
@@ -30,6 +39,7 @@ class _Answers:
         return cls(
             label=summary.get("dataset", {}).get("label"),
             finding_count=None if is_unconfirmed else leading.get("count"),
+            has_significant_hypothesis=bool(leading.get("controls") and hypotheses.get("significant")),
             discovery_count=significance.get("discoveries"),
             is_separated=verdict != VERDICTS[-1] if verdict in VERDICTS else None,
             is_tree_predictive=model_summary.get("trees", {}).get("beats_majority"),
@@ -68,8 +78,8 @@ def _explain_findings(answers: _Answers) -> Iterator[str]:
 def _explain_overlap(answers: _Answers) -> Iterator[str]:
     if answers.is_separated is not False:
         return
-    if answers.finding_count:
-        yield "The findings stand: a group can differ on average while its rows are hard to predict."
+    if answers.standing_claim:
+        yield f"{answers.standing_claim}: a group can differ on average while its rows are hard to predict."
     if answers.is_tree_predictive:
         yield "The decision tree does beat guessing, but a significant gain can be too small to change this verdict."
 
@@ -77,8 +87,11 @@ def _explain_overlap(answers: _Answers) -> Iterator[str]:
 def _explain_trees(answers: _Answers) -> Iterator[str]:
     if answers.is_tree_predictive is not False:
         return
-    if answers.finding_count:
-        yield "The findings stand: it takes less data to compare groups than to show that a tree predicts single rows."
+    if answers.standing_claim:
+        yield (
+            f"{answers.standing_claim}: it takes less data to compare groups than to show that a tree predicts "
+            "single rows."
+        )
     elif answers.is_separated:
         yield "The overlap verdict is better than chance because it uses more flexible models than one tree."
 
@@ -89,7 +102,7 @@ def _explain_network(answers: _Answers) -> Iterator[str]:
             f"The network relates {answers.label} to {format_list(answers.markov_blanket)}, but that is not a "
             "finding: arcs are chosen by how well the network fits, with no guarantee against chance."
         )
-    if answers.markov_blanket == [] and (answers.finding_count or answers.is_tree_predictive or answers.is_separated):
+    if answers.markov_blanket == [] and (answers.standing_claim or answers.is_tree_predictive or answers.is_separated):
         yield (
             f"{answers.label} is still associated with other columns: the network keeps only dependencies that are "
             "strong across a whole binned column."

@@ -13,13 +13,14 @@ from sievework.version import __version__
 
 def build_summary(records: Mapping[str, StepRecord], provenance: Mapping[str, Any]) -> dict[str, Any]:
     """A section for each stage that ran. `records` is by asset, each asset after its inputs."""
-    stages = {asset: get_section(stage) for asset, stage in (ASSET_STAGES | STUDY_STAGES).items()}
+    stages = ASSET_STAGES | STUDY_STAGES
     sections: dict[str, Any] = {}
     messages: dict[str, list[str]] = {}
     skipped: dict[str, str] = {}
     seconds: dict[str, float] = {}
     for asset in sorted(records, key=lambda asset: list(STAGES).index(stages[asset])):
-        record, stage = records[asset], stages[asset]
+        record = records[asset]
+        stage = get_section(stages[asset])
         seconds[stage] = round(seconds.get(stage, 0) + record.seconds, 3)
         if record.skip_reason:
             skipped.setdefault(stage, record.skip_reason)

@@ -1,0 +1,1 @@
+"""Segments that the user names in advance, in `findings.hypotheses`."""
