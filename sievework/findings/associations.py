@@ -9,7 +9,6 @@ from itertools import islice
 
 import numpy as np
 
-from sievework.findings import readability
 from sievework.findings.beam_search import BeamSearch
 from sievework.findings.outcomes import FindingOutcome
 from sievework.findings.residuals import StratifiedOutcome
@@ -84,13 +83,12 @@ def _test_conditions(
     columns_past_limit: set[int],
 ) -> Iterator[Association]:
     adjusted = builder.stratify_outcome(outcome)
-    min_effect = readability.compute_min_effect(adjusted.residuals)
     given = reduce(StratifiedOutcome.split_strata, group.segments, adjusted)
     residuals_by_finding = np.array([adjusted.split_strata(segment).residuals for segment in group.segments])
     for selector in selectors:
         segment = builder.sample.match_rows([selector])
         log_q = min(adjusted.run_test(segment).log_p + builder.compute_cost((selector,)), 0)
-        is_strong = log_q <= builder.log_alpha and adjusted.compute_mean_residual(segment) >= min_effect
+        is_strong = log_q <= builder.log_alpha and adjusted.compute_mean_residual(segment) >= adjusted.min_effect
         status, explanation = Status.WEAK, None
         if is_strong and selector.column in columns_past_limit:
             status = Status.PAST_LIMIT

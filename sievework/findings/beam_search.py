@@ -1,7 +1,7 @@
 """Propose conjunctions whose rows have large residuals."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import islice
 
@@ -26,6 +26,8 @@ class BeamSearch:
     design_effects: np.ndarray  # by column
     degrees_of_freedom: float
     is_broad: bool = False
+    # Candidates share conditions, and so their refinements: by the other conditions, the column and the operator.
+    _refinements: dict[tuple, Selector | None] = field(default_factory=dict, init=False)
 
     def propose_conjunctions(self, max_conditions: int) -> list[Conjunction]:
         """The best few conjunctions of each length over the coarse conditions, and the whole beam of single ones."""
@@ -47,25 +49,23 @@ class BeamSearch:
         for index, selector in enumerate(conjunction):
             if refinements := self.space.get_refinements(selector):
                 others = (*selectors[:index], *selectors[index + 1 :])
-                selectors[index] = next(self.rank_extensions(others, refinements), (0, selector))[1]
+                if (key := (others, selector.column, selector.operator)) not in self._refinements:
+                    self._refinements[key] = next(self.rank_extensions(others, refinements), (0, None))[1]
+                selectors[index] = self._refinements[key] or selector
         return tuple(sorted(selectors))
 
     def score_conjunction(self, conjunction: Conjunction, segment: np.ndarray) -> float:
-        """`segment` is the mask of its rows. Only the part of it that the model cannot predict adds to the variance."""
-        deviations = self.model.remove_fit(segment.astype(np.float64))
-        _, residuals, variances, cumulants = self.model.moments.T
-        squares = deviations * deviations
-        null_moments = squares @ variances, (squares * deviations) @ cumulants
+        """`segment` is the mask of its rows."""
         objective = self._create_objective(len(conjunction), len(segment))
-        return score_excess(deviations @ residuals, *null_moments, objective, self.get_design_effect(conjunction))
+        return score_excess(*self.model.measure_excess(segment), objective, self.get_design_effect(conjunction))
 
     def rank_extensions(self, parent: Conjunction, binned: BinnedConditions) -> Iterator[tuple[float, Selector]]:
         """The best condition of each column and operator on the rows of `parent`, with its net score, best first."""
         if not len(binned.conditions):
             return
-        mask = self.sample.match_rows(parent)
-        max_count = min(readability.MAX_COVERAGE * len(mask), readability.MAX_KEPT_SHARE * np.count_nonzero(mask))
-        sums = accumulate_moments(mask, self.model.moments, binned)
+        rows = np.flatnonzero(self.sample.match_rows(parent))
+        max_count = min(readability.MAX_COVERAGE * len(self.sample.labels), readability.MAX_KEPT_SHARE * len(rows))
+        sums = accumulate_moments(rows, self.model.moments, binned)
         design_effects = np.maximum(self.design_effects, self.get_design_effect(parent))
         bin_excesses = self.model.adjusted.sum_residuals_by_bin(binned)
         objective = self._create_objective(len(parent) + 1, max_count)
@@ -84,7 +84,7 @@ class BeamSearch:
 
     @cached_property
     def _total_variance(self) -> float:
-        return float(self.model.moments[:, 2].sum())
+        return float(self.model.totals[:, 2].sum())
 
     def _create_objective(self, length: int, max_count: float) -> Objective:
         discount = readability.LENGTH_DISCOUNT ** (length - 1)

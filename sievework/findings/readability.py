@@ -16,10 +16,6 @@ MIN_REORDERING_FACTOR = 1.5
 MAX_NESTED_ADDITION = 0.1  # the share of its rows that a refinement may have outside the finding that it refines
 
 
-def compute_min_effect(residuals: np.ndarray) -> float:
-    return MIN_EFFECT * float(np.abs(residuals).mean())
-
-
 def order_segments(
     segments: Sequence[np.ndarray], residuals: np.ndarray, min_factor: float = MIN_REORDERING_FACTOR
 ) -> list[int] | None:

@@ -12,6 +12,7 @@ from sievework.findings.condition_space import OPERATORS, BinnedConditions
 from sievework.findings.conditions import Operator
 from sievework.kernels.intrinsics import unsigned_range
 from sievework.kernels.jit import njit, njit_inline
+from sievework.kernels.vectors import add_row
 from sievework.statistics.deviates import compute_tail_exponent
 
 # Categories are ordered by their mean residual, shrunk as if each had further rows with this variance and no residual.
@@ -42,42 +43,41 @@ def compute_moments(residuals: np.ndarray, strata: np.ndarray) -> np.ndarray:
     """(rows, 4): 1, the residual, and the variance and third cumulant of the row's stratum."""
     sizes = np.maximum(np.bincount(strata), 1)
     squares = residuals * residuals
-    variances = (np.bincount(strata, squares) / np.maximum(sizes - 1, 1))[strata]
-    cumulants = (np.bincount(strata, squares * residuals) / sizes)[strata]
-    return np.column_stack([np.ones(len(residuals)), residuals, variances, cumulants])
+    by_stratum = np.ones((len(sizes), 4))
+    by_stratum[:, 2] = np.bincount(strata, squares) / np.maximum(sizes - 1, 1)
+    by_stratum[:, 3] = np.bincount(strata, squares * residuals) / sizes
+    moments = by_stratum.take(strata, axis=0)
+    moments[:, 1] = residuals
+    return moments
 
 
 @njit
-def accumulate_moments(mask: np.ndarray, moments: np.ndarray, binned: BinnedConditions) -> np.ndarray:
-    """Prefix sums, over the bins, of the moments of the rows in `mask`."""
+def sum_by_group(values: np.ndarray, rows: np.ndarray, groups: np.ndarray, group_count: int) -> np.ndarray:
+    """For each group, the sums of the four columns of `values` over those of `rows` that are in it."""
+    sums = np.zeros((group_count, 4))
+    for row in rows:
+        add_row(sums, groups[row], values, row)
+    return sums
+
+
+@njit
+def accumulate_moments(rows: np.ndarray, moments: np.ndarray, binned: BinnedConditions) -> np.ndarray:
+    """Prefix sums, over the bins, of the moments of `rows`."""
     row_offsets, row_bins, column_offsets, default_bins, _ = binned
     sums = np.zeros((column_offsets[-1] + 1, 4))
-    totals = np.zeros(4)
-    histogram = sums[1:].reshape(-1)
-    rows = np.empty(len(mask), np.uint32)
-    row_count = 0
-    for row in range(len(mask)):
-        rows[row_count] = row
-        row_count += mask[row]
-    for row in rows[:row_count]:
-        residual, variance, cumulant = moments[row, 1], moments[row, 2], moments[row, 3]
-        for moment in range(4):
-            totals[moment] += moments[row, moment]
+    totals = np.zeros((1, 4))
+    for row in rows:
+        add_row(totals, 0, moments, row)
         for entry in unsigned_range(row_offsets[row], row_offsets[row + 1]):
-            offset = 4 * np.int64(np.uint32(row_bins[entry]))
-            histogram[offset] += 1
-            histogram[offset + 1] += residual
-            histogram[offset + 2] += variance
-            histogram[offset + 3] += cumulant
+            add_row(sums, row_bins[entry] + 1, moments, row)
     for column in range(len(default_bins)):
         for moment in range(4):
             listed = 0.0
             for bin_index in range(column_offsets[column], column_offsets[column + 1]):
                 listed += sums[bin_index + 1, moment]
-            sums[default_bins[column] + 1, moment] = totals[moment] - listed
+            sums[default_bins[column] + 1, moment] = totals[0, moment] - listed
     for bin_index in range(column_offsets[-1]):
-        for moment in range(4):
-            sums[bin_index + 1, moment] += sums[bin_index, moment]
+        add_row(sums, bin_index + 1, sums, bin_index)
     return sums
 
 

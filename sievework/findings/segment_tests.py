@@ -9,10 +9,12 @@ from functools import cached_property, reduce
 from typing import NamedTuple, Self
 
 import numpy as np
+import pyarrow as pa
 from scipy.special import log_ndtr
 
 from sievework.dataset import SamplingDesign
 from sievework.findings.outcomes import FindingOutcome
+from sievework.findings.scoring import sum_by_group
 from sievework.kernels.jit import njit
 from sievework.statistics import clustered
 from sievework.statistics.fisher import Alternative
@@ -50,7 +52,9 @@ class Cells(NamedTuple):
 
     @classmethod
     def from_rows(cls, clusters: np.ndarray, strata: np.ndarray, stratum_count: int) -> Cells:
-        return cls(*np.unique(clusters * stratum_count + strata, return_inverse=True))
+        encoded = pa.array(clusters * stratum_count + strata).dictionary_encode()  # so that only the keys are sorted
+        keys, ranks = np.unique(encoded.dictionary.to_numpy(), return_inverse=True)
+        return cls(keys, ranks[encoded.indices.to_numpy()])
 
 
 @dataclass(frozen=True)
@@ -99,7 +103,7 @@ class SegmentSums:
 class StratifiedScores:
     """One outcome's scores on a batch of rows, ready for the sums of any segment."""
 
-    powers: np.ndarray  # (rows, 3)
+    powers: np.ndarray  # (rows, power 0 to 3)
     strata: np.ndarray
     stratum_count: int
     cells: Sequence[Cells]  # for each clustering
@@ -124,7 +128,7 @@ class StratifiedScores:
     def _sum_rows(self, mask: np.ndarray) -> list[np.ndarray]:
         groupings = [(self.strata, self.stratum_count), *((cells.indices, len(cells.keys)) for cells in self.cells)]
         rows = np.flatnonzero(mask)
-        return [sum_powers(self.powers, rows, *grouping) for grouping in groupings]
+        return [sum_by_group(self.powers, rows, *grouping) for grouping in groupings]
 
 
 def to_class_table(by_stratum: np.ndarray) -> np.ndarray:
@@ -147,20 +151,11 @@ def estimate_correlations(residuals: np.ndarray, clustering: Clustering) -> Corr
 
 
 @njit
-def sum_powers(powers: np.ndarray, rows: np.ndarray, groups: np.ndarray, group_count: int) -> np.ndarray:
-    """For each group, the number of `rows` in it and the sums of their three `powers`."""
-    sums = np.zeros((group_count, 4))
-    for row in rows:
-        sums[groups[row], 0] += 1
-        for power in range(3):
-            sums[groups[row], power + 1] += powers[row, power]
-    return sums
-
-
-@njit
 def _compute_powers(scores: np.ndarray) -> np.ndarray:
-    powers = np.empty((len(scores), 3))
-    for row, score in enumerate(scores):
-        for power, value in enumerate((score, score * score, score * score * score)):
+    powers = np.empty((len(scores), 4))
+    for row in range(len(scores)):
+        value = 1.0
+        for power in range(4):
             powers[row, power] = np.rint(value / _RESOLUTION) * _RESOLUTION
+            value *= scores[row]
     return powers

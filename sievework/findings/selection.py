@@ -160,7 +160,7 @@ class ListBuilder:
             if order and alternative.column == selector.column:
                 conjunction = search.refine_conjunction((alternative,))
                 if np.array_equal(self.sample.match_rows(conjunction), segment):
-                    finding = self._create_finding(conjunction, segment, other.run_test(segment).log_p, search)
+                    finding = self._create_finding(conjunction, segment, other.run_acceptance_test(segment), search)
                     return Candidate(finding, segment, order, candidate.net_score)
         return None
 
@@ -196,7 +196,6 @@ class ListBuilder:
     ) -> Candidate | None:
         """`listed_segments` are the earlier findings of the same class."""
         adjusted, given = search.model.adjusted, search.model.given
-        min_effect = readability.compute_min_effect(adjusted.residuals)
         visited: set[Conjunction] = set()
         queue: dict[Conjunction, float] = {}  # with their scores net of cost
 
@@ -216,7 +215,8 @@ class ListBuilder:
             segment = self.sample.match_rows(conjunction)
             if segment.mean() > (max_single_coverage if len(conjunction) == 1 else readability.MAX_COVERAGE):
                 continue
-            if min(adjusted.compute_mean_residual(segment), 2 * given.compute_mean_residual(segment)) < min_effect:
+            effect = min(adjusted.compute_mean_residual(segment), 2 * given.compute_mean_residual(segment))
+            if effect < adjusted.min_effect:
                 continue
             if not self.is_addition(conjunction, segment, given):
                 continue
@@ -225,7 +225,7 @@ class ListBuilder:
                 enqueue_candidate(parent)
             if sufficient_parents:
                 continue
-            log_p = adjusted.run_test(segment).log_p
+            log_p = adjusted.run_acceptance_test(segment)
             is_significant = log_p + self.compute_cost(conjunction) <= self.log_alpha
             if is_significant and (
                 order := readability.order_segments([*listed_segments, segment], adjusted.residuals)

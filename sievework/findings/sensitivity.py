@@ -7,9 +7,9 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import ndtri, ndtri_exp, stdtrit
 
-from sievework.findings import readability
 from sievework.findings.outcomes import ClassOutcome, FindingOutcome
 from sievework.findings.selection import ListBuilder
+from sievework.statistics.clustered import compute_variance_excess
 
 POWER = 0.8
 MIN_UNITS = 10  # with fewer, whether an effect is found depends mostly on how much it varies between the units
@@ -53,11 +53,11 @@ def estimate_sensitivity(
         if effective_count < (ndtri(POWER) - ndtri_exp(log_level)) ** 2:  # even a perfect separation may fail
             return None
         difference = 2 * deviation * (critical_t + ndtri(POWER)) / math.sqrt(effective_count + critical_t**2 / 2)
-        return float(max(difference, 2 * readability.compute_min_effect(adjusted.residuals))) * scale
+        return float(max(difference, 2 * adjusted.min_effect)) * scale
 
     design_effect = 1.0
     for clustering, (intraclass, serial) in zip(builder.clusterings, adjusted.correlations, strict=True):
-        design_effect += intraclass * max(row_count / clustering.unit_count * (1 + serial) / (1 - serial) - 1, 0)
+        design_effect += compute_variance_excess(intraclass, row_count / clustering.unit_count, serial)
     shared_variance = sum(correlations.intraclass for correlations in adjusted.correlations)
     varies_within_units = builder.clusterings and shared_variance < MAX_WITHIN_CORRELATION
     return Sensitivity(compute_difference(design_effect), compute_difference(1) if varies_within_units else None)

@@ -1,7 +1,7 @@
 """Tables and baskets behind one interface: numbered columns of floats, and a seeded sample of their rows."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 
 import numpy as np
@@ -16,6 +16,7 @@ from sievework.utils.strata import Stratification, build_stratification, find_ad
 
 MAX_SAMPLE_ROWS = 400_000
 MAX_SAMPLE_CELLS = 16_000_000  # table cells or basket items
+MAX_CACHED_MASK_BYTES = 64 << 20
 STRATUM_COLUMN = -1  # of baskets whose adjusted items were replaced with their stratum
 
 
@@ -26,6 +27,7 @@ class ColumnBatch:
     values: np.ndarray | sparse.csc_array  # (rows, columns), column-major
     strata: np.ndarray | None
     units: tuple[np.ndarray, ...]  # the ids in each of the design's cluster fields
+    _masks: dict[Selector, np.ndarray] = field(default_factory=dict, init=False)  # a search repeats its conditions
 
     def get_column(self, column: int) -> np.ndarray:
         if column == STRATUM_COLUMN and self.strata is not None:
@@ -39,7 +41,11 @@ class ColumnBatch:
     def match_rows(self, selectors: Iterable[Selector]) -> np.ndarray:
         mask = np.ones(len(self.labels), bool)
         for selector in selectors:
-            mask &= selector.match_values(self.get_column(selector.column))
+            if selector not in self._masks:
+                if len(self._masks) * len(mask) > MAX_CACHED_MASK_BYTES:
+                    self._masks.clear()
+                self._masks[selector] = selector.match_values(self.get_column(selector.column))
+            mask &= self._masks[selector]
         return mask
 
 
@@ -70,7 +76,7 @@ class ColumnLayout:
             entries = np.ones(len(items), bool), items, offsets - offsets[0]
             values = sparse.csr_array(entries, shape=(rows.num_rows, len(self.names))).tocsc()
         strata = rows["stratum"].to_numpy() if "stratum" in rows.column_names else None
-        units = tuple(rows[field].to_numpy() for field in self.design.cluster_fields)
+        units = tuple(rows[name].to_numpy() for name in self.design.cluster_fields)
         return ColumnBatch(rows["label"].to_numpy(), get_numeric_target(rows), values, strata, units)
 
     def stratify(self, sample: ColumnBatch, adjust_for: Sequence[str]) -> Stratification:
@@ -100,19 +106,19 @@ class RowSource:
         layout = ColumnLayout(data.item_names.to_pylist(), None, data.design)
         return cls(data.rows, layout, np.array(data.class_counts), data.item_counts.sum() / data.row_count)
 
-    def collect_sample(self, max_rows: int, seed: int) -> ColumnBatch:
+    def collect_sample(self, max_rows: int, seed: int, is_case_control: bool = True) -> ColumnBatch:
         """About `max_rows` rows, or all if there are no more, in source order."""
         row_limit = min(max_rows, MAX_SAMPLE_CELLS / max(self.cells_per_row, 1))
         rows = self.rows
         if self.class_counts.sum() > row_limit:
-            keep_sampled = partial(_keep_sampled, fractions=self._compute_fractions(row_limit), seed=seed)
-            rows = map_partitions(rows, keep_sampled, get_arrow_schema(rows))
+            fractions = self._compute_fractions(row_limit, is_case_control)
+            rows = map_partitions(rows, partial(_keep_sampled, fractions=fractions, seed=seed), get_arrow_schema(rows))
         return self.layout.decode_rows(collect_table(rows).sort_by("row"))
 
-    def _compute_fractions(self, row_limit: float) -> np.ndarray:
+    def _compute_fractions(self, row_limit: float, is_case_control: bool) -> np.ndarray:
         """The sampling fraction of each class."""
         counts = self.class_counts
-        if len(counts) != 2 or TARGET_FIELD.name in self.rows.schema.names:
+        if not is_case_control or len(counts) != 2 or TARGET_FIELD.name in self.rows.schema.names:
             return np.full(len(counts), row_limit / counts.sum())
         # Case-control sampling keeps a rare class and preserves odds ratios. With more classes it would change the
         # composition of "the rest", and with it the null hypothesis.

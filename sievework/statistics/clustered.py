@@ -73,6 +73,14 @@ def compute_serial_correlation(sizes: np.ndarray, sums: np.ndarray) -> float:
     return min(max(correlation + (1 + 3 * correlation) / len(sums), 0.0), MAX_SERIAL_CORRELATION)
 
 
+def compute_variance_excess[Value: (float, np.ndarray)](
+    intraclass_correlation: float, cluster_size: Value, serial_correlation: Value
+) -> Value:
+    """The design effect minus 1 (Kish 1965), where consecutive clusters follow a first-order autoregression."""
+    effective_size = cluster_size * (1 + serial_correlation) / (1 - serial_correlation)
+    return intraclass_correlation * np.maximum(effective_size - 1, 0)
+
+
 @njit_inline
 def combine_clusterings(first: ClusteredTest, second: ClusteredTest) -> ClusteredTest:
     """The test for two crossed clusterings. Their variances add, and both include that of independent rows."""

@@ -117,8 +117,8 @@ def test_histogram_scores_equal_a_scan_of_each_condition(kind, is_broad):
                 score = 2 * residual**2 / objective.total_variance if is_broad else score
                 expected[group] = max(expected[group], score / 2 - selector.cost)
     assert np.isfinite(expected).sum() >= 5
-    bin_excesses = np.diff(accumulate_moments(np.ones(400, bool), moments, space.coarse)[:, 1])
-    sums = accumulate_moments(mask, moments, space.coarse)
+    bin_excesses = np.diff(accumulate_moments(np.arange(400), moments, space.coarse)[:, 1])
+    sums = accumulate_moments(np.flatnonzero(mask), moments, space.coarse)
     best = score_groups(sums, bin_excesses, space.coarse.conditions, objective, design_effects=np.full(12, 2.0))
     assert best.net_scores == pytest.approx(expected, abs=2e-3)
     assert best.set_sizes.any() == (kind == "table")
