@@ -65,6 +65,12 @@ def leading_findings(context: dg.AssetExecutionContext) -> AssetEvents:
     yield from materialize(context)
 
 
+@dg.asset(**build_options("contrast_findings", "numba"))
+def contrast_findings(context: dg.AssetExecutionContext) -> AssetEvents:
+    """One row is a segment in which the two values of `findings.contrast` do not differ as they do elsewhere."""
+    yield from materialize(context)
+
+
 @dg.asset(**build_options("complexity_scores", "numba"))
 def complexity_scores(context: dg.AssetExecutionContext) -> AssetEvents:
     """Overlap, the four DMOI measures and the baselines: one row for all classes, then one for each class."""

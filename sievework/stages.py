@@ -14,6 +14,7 @@ STUDIES = "_studies"  # results across data sets are stored under this name, whi
 # Stage → title, in the order in which results are shown.
 STAGES = {
     "clean": "Data",
+    "contrast": "Contrast",
     "significance": "Patterns associated with the class",
     "findings": "Leading findings",
     "patterns": "Patterns",
@@ -30,6 +31,7 @@ ASSET_STAGES = {
     "clean_dataset": "clean",
     "transactions": "clean",
     "leading_findings": "findings",  # early, because it validates findings.hypotheses
+    "contrast_findings": "contrast",
     "closed_patterns": "patterns",
     "maximal_patterns": "patterns",
     "representative_patterns": "patterns",
@@ -46,10 +48,11 @@ ASSET_STAGES = {
 }
 STUDY_STAGES = {"complexity_study": "complexity", "criterion_study": "trees"}
 _PACKAGES = {"clean": "cleaning", "rules": "patterns"}  # where they differ from the stage's name
+_SELECTED_WITH = {"findings": ("significance",), "contrast": ("significance", "findings")}
 
 
 def get_section(stage: str) -> str:
-    """The stage under which `stage` is listed in summary.json, the report and the UI. Selecting it selects both."""
+    """The stage under which `stage` is listed in summary.json, the report and the UI."""
     return "significance" if stage == "findings" else stage
 
 
@@ -71,7 +74,7 @@ def list_inputs(asset: str) -> list[str]:
 def list_assets(stages: Iterable[str]) -> list[str]:
     """The assets of `stages` and everything upstream, each after its inputs."""
     names = set(stages)
-    required = {asset for asset, stage in ASSET_STAGES.items() if names & {stage, get_section(stage)}}
+    required = {asset for asset, stage in ASSET_STAGES.items() if names & {stage, *_SELECTED_WITH.get(stage, ())}}
     for asset in reversed(ASSET_STAGES):
         required.update(list_inputs(asset) if asset in required else ())
     return [asset for asset in ASSET_STAGES if asset in required]

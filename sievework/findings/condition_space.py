@@ -84,6 +84,12 @@ class ConditionSpace:
             self._refinements[key] = _combine_columns([binned], len(binned.bins))
         return self._refinements[key]
 
+    def assign_bins(self, column: int) -> np.ndarray:
+        """Each row's bin among the coarse conditions of a table's searched `column`."""
+        if column in self._thresholds:
+            return self._bin_numbers(column, self._thresholds[column].is_coarse, ()).bins
+        return np.nan_to_num(self._sample.get_column(column) + 1).astype(np.int32)
+
     def _bin_feature(self, column: int, feature: Feature) -> _BinnedColumn:
         values = self._sample.get_column(column)
         has_missing = bool(np.isnan(values).any())

@@ -9,16 +9,16 @@ from operator import add, itemgetter
 import numpy as np
 
 from sievework.execution.executor import Batches
+from sievework.execution.reduction import reduce_partitions
 from sievework.findings.outcomes import FindingOutcome
 from sievework.findings.segment_tests import Cells, SegmentSums, StratifiedScores, to_class_table
 from sievework.findings.selectors import Conjunction
-from sievework.findings.source import ColumnBatch, ColumnLayout
+from sievework.findings.source import ColumnBatch, ColumnLayout, RowSource
 from sievework.statistics.clustered import MAX_CLUSTERS, merge_units
 from sievework.utils.strata import Stratification
 
 MAX_CELLS = 2**19  # of one finding; with many strata, units are merged into fewer clusters
 MIN_CLUSTERS = 64
-_CLUSTER_ID_LIMIT = 2**40  # so that a cell's key fits in 64 bits
 _MIN_EXPONENT = -1073  # of np.frexp
 
 type Segment = tuple[FindingOutcome, Conjunction]
@@ -67,6 +67,12 @@ class SegmentCounter:
     findings: Sequence[Segment]
     other_segments: Sequence[Segment]
 
+    def count_rows(self, source: RowSource, sample: ColumnBatch) -> tuple[list[FindingCounts], list[RowTotals]]:
+        """On all rows of `source`, which are read again only if `sample` lacks some."""
+        if len(sample.labels) == source.class_counts.sum():
+            return self.count_batch(sample)
+        return reduce_partitions(source.rows, self.count_partition, merge_counts)
+
     def count_partition(self, batches: Batches) -> Iterator[tuple[list[FindingCounts], list[RowTotals]]]:
         return (self.count_batch(self.layout.decode_rows(batch)) for batch in batches if batch.num_rows)
 
@@ -103,8 +109,7 @@ class SegmentCounter:
         design = self.layout.design
         max_clusters = min(max(MAX_CELLS // self.stratification.stratum_count, MIN_CLUSTERS), MAX_CLUSTERS)
         for field, units in zip(design.cluster_fields, batch.units, strict=True):
-            clusters = units if design.is_serial(field) else merge_units(units, design.unit_count, max_clusters)
-            yield clusters % _CLUSTER_ID_LIMIT
+            yield units if design.is_serial(field) else merge_units(units, design.unit_count, max_clusters)
 
 
 def merge_counts(

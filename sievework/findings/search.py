@@ -6,12 +6,11 @@ from itertools import groupby
 
 from sievework.dataset import Dataset, Transactions
 from sievework.errors import InputError, NotApplicable
-from sievework.execution.reduction import reduce_partitions
 from sievework.findings import readability
 from sievework.findings.associations import Association, Status, measure_associations
 from sievework.findings.chart import draw_chart
 from sievework.findings.condition_space import ConditionSpace
-from sievework.findings.counting import RowTotals, SegmentCounter, merge_counts
+from sievework.findings.counting import RowTotals, SegmentCounter
 from sievework.findings.estimates import LeadingFinding, estimate_finding
 from sievework.findings.outcomes import ShiftOutcome, list_outcomes
 from sievework.findings.selection import ListBuilder, SelectedFinding
@@ -139,10 +138,7 @@ def _confirm_findings(
         findings=[(finding.outcome, finding.conjunction) for finding in selected],
         other_segments=[(association.outcome, (association.selector,)) for association in associations],
     )
-    if len(sample.labels) < row_count:
-        counts, totals = reduce_partitions(source.rows, counter.count_partition, merge_counts)
-    else:
-        counts, totals = counter.count_batch(sample)
+    counts, totals = counter.count_rows(source, sample)
     findings = [
         estimate_finding(*arguments, sample, source.layout)
         for arguments in zip(selected, counts, _list_refined(selected, sample), strict=True)

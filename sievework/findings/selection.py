@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
+from operator import attrgetter
 from typing import NamedTuple
 
 import numpy as np
@@ -103,11 +104,15 @@ class ListBuilder:
     def create_search(self, adjusted: StratifiedOutcome, segments: Sequence[np.ndarray] = ()) -> BeamSearch:
         """A search of what the findings' `segments` leave of the outcome."""
         model = ListModel(adjusted, segments)
-        design_effects = np.ones(len(self.layout.names))
-        for column_clustering, correlations in zip(self._column_clusterings, model.given.correlations, strict=True):
-            design_effects += column_clustering.compute_variance_excess(correlations)
         degrees_of_freedom = min((clustering.unit_count - 1.0 for clustering in self.clusterings), default=0.0)
-        return BeamSearch(self.space, self.sample, model, design_effects, degrees_of_freedom)
+        return BeamSearch(self.space, self.sample, model, self.compute_design_effects(model.given), degrees_of_freedom)
+
+    def compute_design_effects(self, outcome: StratifiedOutcome) -> np.ndarray:
+        """By column."""
+        design_effects = np.ones(len(self.layout.names))
+        for column_clustering, correlations in zip(self._column_clusterings, outcome.correlations, strict=True):
+            design_effects += column_clustering.compute_variance_excess(correlations)
+        return design_effects
 
     def compute_cost(self, conjunction: Conjunction) -> float:
         """Of two classes, a condition for one is the same hypothesis as its complement for the other."""
@@ -145,6 +150,21 @@ class ListBuilder:
             others = [outcome for outcome in open_outcomes if outcome.outcome != smallest.finding.outcome]
             reversed_candidate = self._reverse_candidate(smallest, others[0], group) if others else None
             group.add_candidate(reversed_candidate or smallest)
+
+    def select_strongest(self, adjusted: Sequence[StratifiedOutcome], limit: int) -> FindingGroup:
+        """Up to `limit` findings in all, each for whichever of two opposite outcomes has the stronger candidate."""
+        group = FindingGroup([outcome.outcome for outcome in adjusted])
+        while len(group.findings) < limit:
+            searches = (self.create_search(outcome, group.segments) for outcome in adjusted)
+            candidates = [
+                self._select_best(search, group.list_segments(outcome), readability.MAX_COVERAGE)
+                for search, outcome in zip(searches, group.outcomes, strict=True)
+            ]
+            if not (best := max(filter(None, candidates), key=attrgetter("net_score"), default=None)):
+                break
+            other = adjusted[best is candidates[0]]
+            group.add_candidate(self._reverse_candidate(best, other, group) or best)
+        return group
 
     def _reverse_candidate(
         self, candidate: Candidate, other: StratifiedOutcome, group: FindingGroup

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from sievework.findings.estimates import LeadingFinding, select_first_per_class
+from sievework.findings.sensitivity import Sensitivity, describe_sensitivity
 from sievework.findings.summary import SearchSummary
 from sievework.utils.formatting import (
     create_mean_formatter,
@@ -81,30 +82,10 @@ def describe_class(class_name: str, search: SearchSummary) -> str:
 
 
 def _describe_sensitivity(search: SearchSummary) -> str:
-    def format_difference(difference: float) -> str:
-        rounded = float(f"{difference * (1 if search.statistic == 'mean' else 100):.2g}")
-        return f"{rounded:,.10g}{'' if search.statistic == 'mean' else ' percentage points'}"
-
     if not search.condition_count:
         return "No column was left to search, so any difference could have been missed."
-    noun = search.design.unit.replace("_", " ")
-    units = search.design.describe_units()
-    between, within = search.detectable_difference, search.detectable_within_unit_difference
-    if between is None and search.adjust_for:
-        sentence = (
-            f"Within the strata of {format_list(search.adjust_for)}, the {units} leave too little to compare, so even "
-            "a large difference could have been missed."
-        )
-    elif between is None:
-        sentence = f"With only {units}, too few to compare, even a large difference could have been missed."
-    else:
-        sentence = (
-            f"With {units}, a difference of less than about {format_difference(between)} between two halves of them "
-            "could have been missed, and a larger one in a small segment."
-        )
-    if within is not None:
-        sentence += f" For a condition that varies within each {noun}, the limit is about {format_difference(within)}."
-    return sentence
+    sensitivity = Sensitivity(search.detectable_difference, search.detectable_within_unit_difference)
+    return describe_sensitivity(sensitivity, search.design, search.adjust_for, search.statistic == "mean")
 
 
 def _describe_method(search: SearchSummary) -> Iterator[str]:

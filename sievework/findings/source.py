@@ -38,6 +38,12 @@ class ColumnBatch:
         presence[self.values.indices[self.values.indptr[column] : self.values.indptr[column + 1]]] = 1
         return presence
 
+    def select_rows(self, mask: np.ndarray) -> ColumnBatch:
+        """Of a table."""
+        target = None if self.target is None else self.target[mask]
+        units = tuple(ids[mask] for ids in self.units)
+        return ColumnBatch(self.labels[mask], target, np.asfortranarray(self.values[mask]), None, units)
+
     def match_rows(self, selectors: Iterable[Selector]) -> np.ndarray:
         mask = np.ones(len(self.labels), bool)
         for selector in selectors:

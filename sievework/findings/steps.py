@@ -81,13 +81,13 @@ def search_with_settings(data: Dataset | Transactions, settings: Settings) -> Fi
         leading=settings.significance.leading,
         positive_class=settings.positive_class,
         adjust_for=settings.significance.adjust_for,
-        excluded=_find_item_columns(data.schema, excluded) if isinstance(data, Dataset) else excluded,
+        excluded=find_item_columns(data.schema, excluded) if isinstance(data, Dataset) else excluded,
         max_conditions=settings.patterns.max_length,
         seed=settings.seed,
     )
 
 
-def _find_item_columns(schema: Schema, items: set[str]) -> set[str]:
+def find_item_columns(schema: Schema, items: set[str]) -> set[str]:
     """Any other condition on an excluded item's column could restate the item, so the whole column is excluded."""
     columns = (feature.name for feature in schema.features for _ in feature.states)
     return {column for column, item in zip(columns, list_item_names(schema), strict=True) if item in items}

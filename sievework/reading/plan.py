@@ -8,6 +8,7 @@ from typing import NamedTuple
 from sievework.errors import InputError
 from sievework.reading.formats.detection import apply_metadata, describe_files
 from sievework.reading.formats.long_format import LongFormat
+from sievework.reading.formats.partitions import append_constants
 from sievework.reading.io.files import InputFile
 from sievework.reading.io.staging import StagedFile, Stager
 from sievework.reading.metadata.label_column import build_missing_label_error, find_column, find_label_column
@@ -92,15 +93,40 @@ def build_read_plan(
         guesses=tuple(dict.fromkeys(guesses)),
     )
     selections = tuple(_align_columns(description, primary, label_index, indices) for description in descriptions)
+    if is_table and (name := options.settings.source_column):
+        layout, selections = _add_source_column(name, layout, selections, staged_files)
     max_share = options.settings.max_rejected_share
-    unused = _list_unused_settings(staged_files, options)
+    unused = _list_unused_settings(staged_files, options, is_table)
     return ReadPlan(selections, layout, max_share, long_format, label_items, label_files, unused)
 
 
-def _list_unused_settings(staged_files: Sequence[StagedFile], options: ReadOptions) -> tuple[str, ...]:
+def _add_source_column(
+    name: str, layout: SourceLayout, selections: Sequence[FieldSelection], staged_files: Sequence[StagedFile]
+) -> tuple[SourceLayout, tuple[FieldSelection, ...]]:
+    """The files' names are ordered categories. The part files of one data set share its name."""
+    if name in (column.name for column in (*layout.columns, layout.label) if column):
+        raise InputError(f"reading.source_column is {name!r}, but the data has a column of that name. Choose another.")
+    sources = {
+        (staged.file.name, staged.file.path): (staged.dataset_name or staged.file.name, staged.dataset_name or index)
+        for index, staged in enumerate(staged_files)
+    }
+    distinct = dict.fromkeys(sources.values())
+    names = tuple(deduplicate_names(source_name for source_name, _ in distinct))
+    name_by_source = dict(zip(distinct, names, strict=True))
+    extended = []
+    for description, label_index, indices in selections:
+        scanner = append_constants(description, [name_by_source[sources[description.file.name, description.file.path]]])
+        indices = (*indices, len(description.columns))
+        extended.append(FieldSelection(replace(description, scanner=scanner), label_index, indices))
+    column = SourceColumn(name=name, kind="category", categories=names, category_order=names)
+    return layout.model_copy(update={"columns": (*layout.columns, column)}), tuple(extended)
+
+
+def _list_unused_settings(staged_files: Sequence[StagedFile], options: ReadOptions, is_table: bool) -> tuple[str, ...]:
     formats = {staged.format for staged in staged_files}
     unused = [] if options.is_long_format else ["basket_columns", "item_column", "quantity_column"]
     unused += [] if any(staged.is_member for staged in staged_files) else ["member"]
+    unused += [] if is_table else ["source_column"]
     unused += [] if "sheet" in formats else ["sheet"]
     unused += [] if "text" in formats else ["encoding", "delimiter"]
     unused += ["header", "skip_lines", "skip_footer", "pad_short_rows"] if formats == {"parquet"} else []

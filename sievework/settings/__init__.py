@@ -1,15 +1,14 @@
 """The one typed model behind a data set's YAML file, `--set` and the UI."""
 
-from numbers import Number
-from typing import Annotated, Literal
+from typing import Literal
 
-from pydantic import BeforeValidator, Field
+from pydantic import Field
 
 from sievework.base_model import Model
 from sievework.settings.cleaning import CheckSettings, CleaningSettings
 from sievework.settings.complexity import ComplexitySettings
 from sievework.settings.dependence import DependenceSettings
-from sievework.settings.findings import FindingSettings
+from sievework.settings.findings import FindingSettings, ValueText
 from sievework.settings.network import NetworkSettings
 from sievework.settings.patterns import PatternSettings, RuleSettings
 from sievework.settings.reading import ReadingSettings
@@ -25,16 +24,11 @@ class Source(Model):
     format: Literal["table", "baskets", "long"] | None = None
 
 
-def _format_scalar(value: object) -> object:
-    """A boolean or a number, of Python or of numpy, as a label's text."""
-    return str(value) if isinstance(value, Number) or getattr(value, "shape", None) == () else value
-
-
 class Settings(Model):
     seed: int = Field(
         0, ge=0, le=2**31 - 1, description="Seed of the analyses' random choices. Cleaning does not depend on it."
     )
-    positive_class: Annotated[str | None, BeforeValidator(_format_scalar)] = Field(
+    positive_class: ValueText | None = Field(
         None,
         description="The class of interest, whose findings are listed first. By default the rarer of two. "
         "For a numeric target, `high` or `low`.",

@@ -1,10 +1,19 @@
 """Settings of the questions that the user asks: named segments, and a contrast."""
 
-from typing import Annotated
+from numbers import Number
+from typing import Annotated, Self
 
-from pydantic import BeforeValidator, Field
+from pydantic import BeforeValidator, Field, model_validator
 
 from sievework.base_model import Model
+
+
+def _format_scalar(value: object) -> object:
+    """A boolean or a number, of Python or of numpy, as the text of a class or a category."""
+    return str(value) if isinstance(value, Number) or getattr(value, "shape", None) == () else value
+
+
+ValueText = Annotated[str, BeforeValidator(_format_scalar)]
 
 
 def _to_text_list(value: object) -> object:
@@ -24,3 +33,14 @@ class FindingSettings(Model):
     contrast: str | None = Field(
         None, description="A column with two values: the arms of an experiment, or two periods."
     )
+    baseline: ValueText | None = Field(
+        None,
+        description="The value of `contrast` with which the other is compared. By default one named like a control, "
+        "or else the lower or earlier one.",
+    )
+
+    @model_validator(mode="after")
+    def _require_contrast(self) -> Self:
+        if self.baseline is not None and self.contrast is None:
+            raise ValueError("findings.baseline needs findings.contrast, the column that has that value")
+        return self

@@ -40,6 +40,9 @@ class ReadingSettings(Model):
     names: Names = Field((), description="A name for every column, the label's included, in place of the file's.")
     member: Names = Field((), description="The files to read from an archive or a directory that holds several.")
     sheet: str | None = Field(None, description="The sheet to read from a workbook, by name or position.")
+    source_column: str | None = Field(
+        None, min_length=1, description="Adds to a table a column of this name, which holds each row's file name."
+    )
     basket_columns: Names = Field((), description="Long format: the columns that together identify a basket.")
     item_column: str | None = Field(None, description="Long format: the column that holds the item.")
     quantity_column: str | None = Field(

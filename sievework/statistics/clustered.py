@@ -15,6 +15,7 @@ from sievework.kernels.jit import njit, njit_inline
 from sievework.statistics.deviates import normalize_score, normalize_student
 
 MAX_CLUSTERS = 4096  # more add no power, so further units are merged
+CLUSTER_ID_LIMIT = 1 << 40  # so that a key of a cluster and a stratum fits in 64 bits
 MAX_SERIAL_CORRELATION = 0.95
 
 
@@ -39,7 +40,7 @@ class ClusteredTest(NamedTuple):
 
 def merge_units(units: np.ndarray, unit_count: int, max_clusters: int = MAX_CLUSTERS) -> np.ndarray:
     """Cluster ids, with at most `max_clusters` distinct values. Unions of independent units are independent too."""
-    return units if unit_count <= max_clusters else units % max_clusters
+    return units % (CLUSTER_ID_LIMIT if unit_count <= max_clusters else max_clusters)
 
 
 def estimate_intraclass_correlation(values: np.ndarray, unit_indices: np.ndarray) -> float:

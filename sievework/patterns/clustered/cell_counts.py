@@ -19,9 +19,9 @@ from sievework.kernels.intrinsics import int64, unsigned_range
 from sievework.kernels.jit import njit_no_refcount
 from sievework.patterns.data import tidsets
 from sievework.patterns.data.itemsets import Baskets, Patterns
+from sievework.statistics.clustered import CLUSTER_ID_LIMIT
 
 MAX_PASS_COUNTS = 1 << 22  # itemsets times cells in one pass over the rows
-CLUSTER_ID_LIMIT = 1 << 47
 _STRATUM_BITS = 16
 
 type ClusterAssignment = Callable[[np.ndarray], np.ndarray]  # from unit ids to cluster ids; -1 omits the row

@@ -7,9 +7,14 @@ from typing import NamedTuple
 import numpy as np
 
 from sievework.dataset import Transactions
-from sievework.patterns.clustered.cell_counts import CLUSTER_ID_LIMIT, CellCounter
+from sievework.patterns.clustered.cell_counts import CellCounter
 from sievework.patterns.data.itemsets import Patterns, to_offsets
-from sievework.statistics.clustered import compute_intraclass_correlation, compute_serial_correlation, merge_units
+from sievework.statistics.clustered import (
+    CLUSTER_ID_LIMIT,
+    compute_intraclass_correlation,
+    compute_serial_correlation,
+    merge_units,
+)
 from sievework.utils.hashing import is_sampled
 
 # A test's time is proportional to its cells, and more clusters would add little power.
@@ -31,16 +36,14 @@ def build_clustering(transactions: Transactions, field: str, outcome_items: np.n
         run_length = math.ceil(design.time_block_count / max_clusters)
         counter = unit_counter = CellCounter(transactions, field, lambda blocks: blocks // run_length)
     else:
-        counter = CellCounter(transactions, field, partial(_merge_units, design.unit_count, max_clusters))
+        counter = CellCounter(
+            transactions, field, partial(merge_units, unit_count=design.unit_count, max_clusters=max_clusters)
+        )
         unit_counter = CellCounter(transactions, field, partial(_sample_units, MAX_SAMPLED_UNITS / design.unit_count))
     correlations = np.zeros((len(transactions.item_names) + len(transactions.classes), 2))
     for part in unit_counter.split_into_passes(len(outcome_items)):
         correlations[outcome_items[part]] = _estimate_correlations(unit_counter, outcome_items[part], is_serial)
     return Clustering(counter, correlations)
-
-
-def _merge_units(unit_count: int, max_clusters: int, units: np.ndarray) -> np.ndarray:
-    return merge_units(units, unit_count, max_clusters) % CLUSTER_ID_LIMIT
 
 
 def _sample_units(fraction: float, units: np.ndarray) -> np.ndarray:

@@ -50,11 +50,17 @@ def add_partition_columns(description: FileDescription, part: StagedFile) -> Fil
     targets = [index + offset for offset, key in enumerate(values_by_key) if key.lower() in CONVENTIONAL_LABEL_NAMES]
     return replace(
         description,
-        scanner=DerivedScanner(description.scanner, partial(_insert_values, description.scanner, index, values)),
+        scanner=append_constants(description, values),
         columns=(*description.columns, *(SourceColumn(name=key) for key in values_by_key)),
         targets=description.targets or (() if description.has_header else tuple(targets)),
         sample=tuple([*fields[:index], *values, *fields[index:]] for fields in description.sample),
     )
+
+
+def append_constants(description: FileDescription, values: list[str]) -> Scanner:
+    """A scanner whose records have `values` after the file's columns."""
+    scanner = description.scanner
+    return DerivedScanner(scanner, partial(_insert_values, scanner, len(description.columns), values))
 
 
 def _insert_values(scanner: Scanner, index: int, values: list[str], fields: pa.ListArray) -> pa.ListArray:

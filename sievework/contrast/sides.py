@@ -1,0 +1,85 @@
+"""The two sides of a contrast, and the columns that only restate them."""
+
+import calendar
+import re
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from sievework.cleaning.inference.cleaning_plan import CleaningPlan
+from sievework.cleaning.inference.column_decisions import describe_unknown_column
+from sievework.cleaning.parsing.category_index import CategoryIndex, fold_number, fold_spelling
+from sievework.dataset import Schema, format_number
+from sievework.errors import InputError
+from sievework.findings.conditions import Operator
+from sievework.findings.selectors import Selector
+from sievework.findings.source import ColumnBatch
+from sievework.utils.column_names import normalize_name
+from sievework.utils.formatting import format_count, format_names
+
+MAX_MISPLACED_SHARE = 0.05  # of the smaller side's rows; a column that separates the sides that well determines them
+_BASELINE_WORD = re.compile(r"\b(control|ctrl|placebo|base(line)?|holdout|untreated|before|pre|old|previous|off)\b")
+_MONTHS = {
+    name.lower(): index for names in (calendar.month_name, calendar.month_abbr) for index, name in enumerate(names)
+}
+
+
+class Side(NamedTuple):
+    name: str
+    selector: Selector
+
+
+def find_contrast_column(name: str, schema: Schema, plan: CleaningPlan) -> int:
+    names = [feature.name for feature in schema.features]
+    if name in names:
+        return names.index(name)
+    if name == schema.label:
+        raise InputError(f"findings.contrast names the label, {name!r}. Name the column of the arms or periods.")
+    if reason := next((column.drop_reason for column in plan.columns if column.name == name), None):
+        problem = "has only one value" if reason == "constant" else f"was dropped by cleaning ({reason})"
+        raise InputError(f"findings.contrast needs a column with two values, but {name!r} {problem}.")
+    raise InputError(f"findings.contrast names {describe_unknown_column(name, names)}")
+
+
+def list_sides(column: int, schema: Schema, sample: ColumnBatch, baseline: str | None) -> list[Side]:
+    """The baseline is first. By default it is the one named like a control, or else the lower or earlier value."""
+    feature = schema.features[column]
+    values = sample.get_column(column)
+    sides = []
+    for value in np.unique(values[~np.isnan(values)]).tolist():
+        name = format_number(value, feature.unit) if feature.kind == "number" else feature.categories[int(value)]
+        sides.append(Side(name, Selector(column, Operator.EQUAL, (value,), 0.0)))
+    names = [side.name for side in sides]
+    if len(sides) != 2:
+        raise InputError(
+            f"findings.contrast needs a column with two values, but {feature.name!r} has "
+            f"{format_count(len(sides), 'value')}: {format_names(names, 6)}."
+        )
+    if baseline is not None:
+        index = CategoryIndex({name: name for name in names})
+        if (match := index.find_category(baseline, [fold_spelling, fold_number])) is None:
+            raise InputError(f"findings.baseline must be one of {format_names(names)}, but it is {baseline!r}.")
+        return sorted(sides, key=lambda side: side.name != match)
+    return sides if feature.is_ordered else sorted(sides, key=_rank_side)
+
+
+def _rank_side(side: Side) -> tuple[bool, int]:
+    name = normalize_name(side.name)
+    return not _BASELINE_WORD.search(name), _MONTHS.get(name, 0)
+
+
+def find_determining_columns(schema: Schema, sample: ColumnBatch, is_second: np.ndarray) -> Sequence[int]:
+    """The columns whose categories, or one of whose thresholds, separate the sides."""
+    columns = []
+    for column, feature in enumerate(schema.features):
+        levels, indices = np.unique(sample.get_column(column), return_inverse=True)
+        counts = np.bincount(2 * indices + is_second, minlength=2 * len(levels)).reshape(-1, 2)
+        if feature.kind == "number":
+            below = counts.cumsum(axis=0)
+            misplaced_count = (below.min(axis=1) + (below[-1] - below).min(axis=1)).min()
+        else:
+            misplaced_count = counts.min(axis=1).sum()
+        if misplaced_count <= MAX_MISPLACED_SHARE * counts.sum(axis=0).min():
+            columns.append(column)
+    return columns
