@@ -1,7 +1,7 @@
 """Contrasts: false segments, and recovery beside wise-pizza and EconML."""
 
 import statistics
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import combinations
 
@@ -113,8 +113,8 @@ def bench_recovery() -> Table:
     """Recovery.
 
     8,000 rows have an extra difference of 20 points in about a third of them. A run recovers it if its first segment
-    has a Jaccard index of at least 0.9 with it; each case has 50 runs. In the real flights of May and June, a fifth of
-    June's become late for one carrier and airport, for each of the five largest pairs; the first segment must be it.
+    has a Jaccard index of at least 0.9 with it; each case has 50 runs. In the real flights of July and August, a share
+    of August's become late for each of the five largest pairs of carrier and airport, which must be the first segment.
     """
     rows = []
     for case, (generate, select) in PLANTED_CASES.items():
@@ -129,16 +129,23 @@ def bench_recovery() -> Table:
                 "runs with a further segment": further,
             }
         )
+    for share in (0.2, 0.3):
+        rows.append(
+            {"case": f"flights, {share:.0%} become late", "recovered": statistics.fmean(plant_in_flights(share))}
+        )
+    return Table(rows)
+
+
+def plant_in_flights(share: float) -> Iterator[bool]:
+    """Whether each planted carrier and airport is the first segment."""
     flights = pd.read_csv(DATA / "field" / "flights.csv.gz")
-    flights = flights.assign(side=pd.to_datetime(flights["departure"]).dt.month_name(), y=flights.pop("late") == "yes")
-    flights = flights[flights["side"].isin(["May", "June"])]
-    is_added = (flights["side"] == "June") & (np.random.default_rng(0).random(len(flights)) < 0.2)
-    is_first = []
+    flights = flights.assign(side=pd.to_datetime(flights["departure"]).dt.month_name(), y=flights["late"] == "yes")
+    flights = flights[flights["side"].isin(["July", "August"])].drop(columns="late")
+    is_added = (flights["side"] == "August") & (np.random.default_rng(0).random(len(flights)) < share)
     for carrier, origin in flights[["carrier", "origin"]].value_counts().index[:5]:
         is_planted = (flights["carrier"] == carrier) & (flights["origin"] == origin)
         findings = run_contrast(flights.assign(y=flights["y"] | (is_planted & is_added))).findings
-        is_first.append(bool(findings) and findings[0].comparison.name == f"carrier = {carrier} and origin = {origin}")
-    return Table([*rows, {"case": "flights", "recovered": statistics.fmean(is_first)}])
+        yield bool(findings) and findings[0].comparison.name == f"carrier = {carrier} and origin = {origin}"
 
 
 def bench_peers() -> Table:

@@ -155,11 +155,12 @@ class ListBuilder:
         """Up to `limit` findings in all, each for whichever of two opposite outcomes has the stronger candidate."""
         group = FindingGroup([outcome.outcome for outcome in adjusted])
         while len(group.findings) < limit:
-            searches = (self.create_search(outcome, group.segments) for outcome in adjusted)
-            candidates = [
-                self._select_best(search, group.list_segments(outcome), readability.MAX_COVERAGE)
-                for search, outcome in zip(searches, group.outcomes, strict=True)
-            ]
+            candidates = []
+            for outcome in adjusted:
+                # With the evidence of few units, a broad condition would outrank the segment within it that changed.
+                search = replace(self.create_search(outcome, group.segments), degrees_of_freedom=0.0)
+                listed_segments = group.list_segments(outcome.outcome)
+                candidates.append(self._select_best(search, listed_segments, readability.MAX_COVERAGE))
             if not (best := max(filter(None, candidates), key=attrgetter("net_score"), default=None)):
                 break
             other = adjusted[best is candidates[0]]
