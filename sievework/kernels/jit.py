@@ -9,6 +9,7 @@ from typing import Any, cast
 
 import numba
 
+from sievework.kernels.compilation import Kernel
 from sievework.utils.cache_directory import find_cache_directory
 from sievework.utils.source_hash import hash_import_closure
 
@@ -29,14 +30,18 @@ def njit_no_refcount[Function: Callable[..., Any]](function: Function) -> Functi
 
 
 def _compile[Function: Callable[..., Any]](function: Function, **options: Any) -> Function:
-    # numba reads the directory from its global configuration when a function is decorated.
-    config: Any = numba.config
-    directory = _find_kernel_directory(function.__module__)
-    original_directory, config.CACHE_DIR = config.CACHE_DIR, directory or ""
-    try:
-        return cast(Function, numba.njit(function, cache=bool(directory), nogil=True, error_model="numpy", **options))
-    finally:
-        config.CACHE_DIR = original_directory
+    options |= {"nopython": True, "nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+    kernel = Kernel(function, targetoptions=options)
+    if directory := _find_kernel_directory(function.__module__):
+        # numba reads the directory from its global configuration when caching is enabled.
+        config: Any = numba.config
+        original_directory = config.CACHE_DIR
+        config.CACHE_DIR = directory
+        try:
+            kernel.enable_caching()
+        finally:
+            config.CACHE_DIR = original_directory
+    return cast(Function, kernel)
 
 
 @cache
