@@ -6,9 +6,10 @@ import dagster as dg
 
 from assets.support.materialization import AssetEvents, materialize
 from assets.support.options import build_options
+from resources.catalog.resource import CatalogResource
 from resources.io_manager import VersionedIOManager
 from resources.score_cache import ScoreCacheResource
-from resources.storage.versioning import VersionedOutputs
+from resources.storage.versioning import DatasetOutputs, VersionedOutputs
 
 
 @dg.asset(**build_options("closed_patterns", "numba"))
@@ -69,6 +70,19 @@ def leading_findings(context: dg.AssetExecutionContext) -> AssetEvents:
 def contrast_findings(context: dg.AssetExecutionContext) -> AssetEvents:
     """One row is a segment in which the two values of `findings.contrast` do not differ as they do elsewhere."""
     yield from materialize(context)
+
+
+@dg.asset(**build_options("finding_changes"))
+def finding_changes(context: dg.AssetExecutionContext, catalog: CatalogResource) -> AssetEvents:
+    """One row is an earlier finding, with whether it holds on the rows that the source gained, or a new finding."""
+
+    def build_arguments(outputs: DatasetOutputs) -> dict[str, Any]:
+        from sievework.findings.monitoring.changes import MonitoredRun
+
+        history_file = catalog.home.get_history_file(outputs.config.name)
+        return {"monitored_run": MonitoredRun(history_file, outputs.fingerprint, outputs.versions["finding_changes"])}
+
+    yield from materialize(context, build_arguments)
 
 
 @dg.asset(**build_options("complexity_scores", "numba"))

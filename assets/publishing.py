@@ -21,6 +21,10 @@ def published_results(
         outputs = sievework_io.open_dataset(context.partition_key)
         outputs.require("clean_dataset")  # raw rows alone are no result, and must not replace one
         published_assets = publish_outputs(outputs)
+        # Only now, so that the next version is compared with findings that were published.
+        changes = outputs.require("finding_changes").load_result() if "finding_changes" in published_assets else None
+        if changes and changes.history:
+            changes.history.write(sievework_io.catalog.home.get_history_file(context.partition_key))
     catalog = sievework_io.catalog.datasets
     catalog.get_failure_path(context.partition_key).unlink(missing_ok=True)
     catalog.write_index()

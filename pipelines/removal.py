@@ -36,6 +36,7 @@ def remove_datasets(io_manager: VersionedIOManager, instance: dg.DagsterInstance
             instance.delete_dynamic_partition(str(DATASETS.name), name)
             _delete_runs(instance, {"dagster/partition": name, HOME_TAG: str(home.root)})
             shutil.rmtree(home.results / name, ignore_errors=True)
+            home.get_history_file(name).unlink(missing_ok=True)
             io_manager.get_store(name).root.delete()
             unused_locations = {location for location in locations if not catalog.has_source(location)}
             io_manager.sources.delete_cached_files(name, unused_locations)

@@ -31,6 +31,7 @@ ASSET_STAGES = {
     "clean_dataset": "clean",
     "transactions": "clean",
     "leading_findings": "findings",  # early, because it validates findings.hypotheses
+    "finding_changes": "findings",
     "contrast_findings": "contrast",
     "closed_patterns": "patterns",
     "maximal_patterns": "patterns",

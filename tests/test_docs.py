@@ -121,7 +121,7 @@ def test_the_api_page_is_current():
     assert (PROJECT / "docs" / "api.md").read_text() == render_api_page(), "run `make reference-pages`"
 
 
-@pytest.mark.parametrize("function", [sievework.analyze, Results.match_findings])
+@pytest.mark.parametrize("function", [sievework.analyze, Results.match_findings, Results.evaluate_findings])
 def test_docstring_examples_run(function):
     (example,) = doctest.DocTestFinder().find(function)
     assert doctest.DocTestRunner().run(example).failed == 0

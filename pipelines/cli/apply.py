@@ -5,14 +5,14 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from pipelines.cli import console
-from pipelines.cli.published import list_status_warnings, validate_undamaged
+from pipelines.cli.published import list_status_warnings, override_reading_settings, validate_undamaged
 from pipelines.deployment import Deployment
 from sievework.errors import InputError
 from sievework.findings.conditions import format_conditions
 from sievework.findings.matching.files import match_file
 from sievework.findings.matching.matcher import MATCHER_FILE
 from sievework.report.results import load_results
-from sievework.settings import Settings, Source
+from sievework.settings import Source
 from sievework.utils.formatting import format_count, truncate_text
 
 # A format's extension and a compressor's, but not the ".2024-01" or ".eu" of "sales.eu.2024-01.csv.gz".
@@ -28,15 +28,10 @@ def apply_findings(
     provenance = results.summary["provenance"]
     output = (output or Path(f"{_EXTENSION.sub('', Path(file).name) or name}-findings.csv")).expanduser()
     _validate_output(output, Path(file), deployment.home.results, force)
-    values = {"reading": provenance["settings"]["reading"]}
-    for assignment in assignments:
-        key, separator, value = assignment.partition("=")
-        if not (separator and key.startswith("reading.")):
-            raise InputError(f"apply takes only settings of the form reading.KEY=VALUE, not {assignment!r}.")
-        values[key] = value or None
+    settings = override_reading_settings(provenance, assignments, "apply")
     source = Source.parse(**provenance["source"] | {"locations": [file]})
     try:
-        counts = match_file(matcher, source, Settings.from_dotted_keys(values).reading, output, overwrite=force)
+        counts = match_file(matcher, source, settings, output, overwrite=force)
     except FileExistsError:
         raise InputError(f"{output} was created while this command ran. Choose another --output.") from None
 

@@ -54,6 +54,9 @@ def show_messages(summary: Mapping[str, Any], directory: Path) -> None:
         if lines := summary["findings"].get(stage, []) + disagreements.get(stage, []) + skipped:
             echo(f"\n{title}", bold=True)
             echo("\n".join(f"  {line}" for line in lines))
+    if changes := summary.get("significance", {}).get("changes"):
+        echo("\nChanges since the previous version", bold=True)
+        echo("\n".join(f"  {line}" for line in changes["messages"]))
     if failed := [check for check in summary.get("checks", []) if not check["passed"]]:
         echo("\nChecks that did not pass", bold=True)
         echo("\n".join(f"  {check['check']} ({check['severity']}): {check['description']}" for check in failed))

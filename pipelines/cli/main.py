@@ -15,7 +15,7 @@ from sievework.errors import InputError, ServiceError
 from sievework.stages import STAGES, parse_stages
 
 Command = Callable[..., None]
-_READ_ONLY_COMMANDS = ("list_", "export", "apply")  # they work on a read-only home
+_READ_ONLY_COMMANDS = ("list_", "export", "apply", "evaluate")  # they work on a read-only home
 
 
 @click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
@@ -56,6 +56,9 @@ def add_source_options(function: Command) -> Command:
 
 
 only_option = click.option("--only", metavar="STAGE,...", help=f"These and what they need: {', '.join(STAGES)}.")
+reading_option = click.option(
+    "--set", "assignments", multiple=True, metavar="reading.KEY=VALUE", help="Where FILE differs in format."
+)
 
 
 @register_command
@@ -149,7 +152,7 @@ def export(deployment: Deployment, name: str, format: Literal["csv", "json"], ou
     "--output", type=click.Path(path_type=Path), help="A .csv or .parquet file. [default: ./FILE-findings.csv]"
 )
 @click.option("--force", is_flag=True, help="Replace the output if it exists.")
-@click.option("--set", "assignments", multiple=True, metavar="reading.KEY=VALUE", help="Where FILE differs in format.")
+@reading_option
 def apply(deployment: Deployment, **request: Any) -> None:
     """Write the rows of FILE with a true or false column for each leading finding of the data set NAME.
 
@@ -158,6 +161,21 @@ def apply(deployment: Deployment, **request: Any) -> None:
     from pipelines.cli.apply import apply_findings
 
     apply_findings(deployment, **request)
+
+
+@register_command
+@click.argument("name")
+@click.argument("file")
+@click.option("--label", metavar="COLUMN", help="As for run. [default: the data set's label]")
+@reading_option
+def evaluate(deployment: Deployment, **request: Any) -> None:
+    """Test whether each leading finding of the data set NAME holds on the labelled rows of FILE.
+
+    FILE is read with the data set's reading settings. It should hold only rows that were not analysed.
+    """
+    from pipelines.cli.evaluate import evaluate_file
+
+    evaluate_file(deployment, **request)
 
 
 @register_command

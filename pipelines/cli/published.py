@@ -1,10 +1,14 @@
-"""What `export` and `apply` verify before they use a data set's results."""
+"""What the commands that use a data set's results share."""
 
+from collections.abc import Mapping, Sequence
 from pathlib import PurePath
+from typing import Any
 
 from pipelines.deployment import Deployment
 from resources.storage.publication import Publication
 from sievework.errors import InputError
+from sievework.settings import Settings
+from sievework.settings.reading import ReadingSettings
 from sievework.utils.formatting import format_names
 from sievework.utils.storage_path import StoragePath
 
@@ -18,6 +22,18 @@ def validate_undamaged(deployment: Deployment, name: str, pattern: str) -> None:
             f"The results in {directory} are damaged: {format_names(damaged)} changed after they were published. "
             "Run the data set again."
         )
+
+
+def override_reading_settings(
+    provenance: Mapping[str, Any], assignments: Sequence[str], command: str
+) -> ReadingSettings:
+    values = {"reading": provenance["settings"]["reading"]}
+    for assignment in assignments:
+        key, separator, value = assignment.partition("=")
+        if not (separator and key.startswith("reading.")):
+            raise InputError(f"{command} takes only settings of the form reading.KEY=VALUE, not {assignment!r}.")
+        values[key] = value or None
+    return Settings.from_dotted_keys(values).reading
 
 
 def list_status_warnings(deployment: Deployment, name: str) -> list[str]:

@@ -62,6 +62,10 @@ class HomeDirectory:
                 "choose another with --home or SIEVEWORK_HOME."
             ) from None
 
+    def get_history_file(self, name: str) -> Path:
+        """What monitoring compares the next version of `name` with. It cannot be computed again."""
+        return self.root / "history" / f"{validate_name(name)}.parquet"
+
     def get_lock(self, name: str) -> FileLock:
         """Held while a run works on `name`. It is re-entrant, and the system frees it if the process dies."""
         return FileLock(self.work / "locks" / f"{quote(name, safe='')}.lock", is_singleton=True)

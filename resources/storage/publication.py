@@ -4,14 +4,14 @@ import json
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from resources.storage.file_manifest import are_files_intact, build_file_manifest
 from sievework.execution.parquet_table import ParquetTable
-from sievework.report.snapshot import encode_summary
+from sievework.report.results_directory import write_results
 from sievework.step_result import Presentation
-from sievework.utils.atomic_directory import replace_directory
 from sievework.utils.storage_path import StoragePath
 
 _MANIFEST_ERRORS = (ValueError, LookupError, TypeError, AttributeError)
@@ -42,22 +42,19 @@ class Publication:
 
     def write(self, presentations: Sequence[Presentation], summary: Mapping[str, Any]) -> None:
         """Replace the directory atomically. The caller holds the lock."""
-        previous_sources, table_sources = self._find_table_sources() or {}, {}
-        files = {"summary.json": encode_summary(summary)}
-        with replace_directory(self.directory) as staging_directory:
-            for presentation in presentations:
-                files.update({f"{key}.svg": svg.encode() for key, svg in presentation.charts.items()})
-                files.update(presentation.files)
-                for key, table in presentation.tables.items():
-                    assert isinstance(table, ParquetTable)
-                    name = f"{key}.parquet"
-                    table_sources[name] = Path(table.directory.path).name  # unique to one write of the table
-                    is_unchanged = previous_sources.get(name) == table_sources[name]
-                    _link_or_export(table, self.directory / name if is_unchanged else None, staging_directory / name)
-            for path, content in files.items():
-                (staging_directory / path).parent.mkdir(parents=True, exist_ok=True)
-                (staging_directory / path).write_bytes(content)
-        manifest = build_file_manifest(StoragePath.parse(self.directory), [*table_sources, *files])
+        previous_sources = self._find_table_sources() or {}
+        table_sources = {}
+        writers = {}
+        for key, table in (entry for presentation in presentations for entry in presentation.tables.items()):
+            assert isinstance(table, ParquetTable)
+            name = f"{key}.parquet"
+            table_sources[name] = Path(table.directory.path).name  # unique to one write of the table
+            is_unchanged = previous_sources.get(name) == table_sources[name]
+            writers[key] = partial(_link_or_export, table, self.directory / name if is_unchanged else None)
+        charts = {key: svg for presentation in presentations for key, svg in presentation.charts.items()}
+        files = {path: content for presentation in presentations for path, content in presentation.files.items()}
+        paths = write_results(self.directory, summary, writers, charts, files)
+        manifest = build_file_manifest(StoragePath.parse(self.directory), paths)
         self.manifest_file.write_bytes(json.dumps({"tables": table_sources, "files": manifest}).encode())
 
     def _find_table_sources(self) -> dict[str, str] | None:

@@ -15,7 +15,7 @@ from sievework.execution.executor import (
 )
 from sievework.utils import arrow_lists
 from sievework.utils.formatting import format_count
-from sievework.utils.hashing import hash_float_rows, hash_rows
+from sievework.utils.hashing import hash_float_rows, hash_rows, hash_strings
 
 UNIT_FIELD = pa.field("unit", pa.int64())
 BLOCK_FIELD = pa.field("time_block", pa.int64())  # only where subjects are also dependent in time
@@ -81,7 +81,7 @@ def to_unit_ids(hashes: np.ndarray) -> np.ndarray:
 
 def assign_key_units(keys: Sequence[pa.Array], values: np.ndarray) -> np.ndarray:
     """A hash of each row's `keys`. A row without any is a unit of its own, with the copies of its encoded `values`."""
-    units = to_unit_ids(hash_rows(np.column_stack([_hash_strings(key) for key in keys])))
+    units = to_unit_ids(hash_rows(np.column_stack([hash_strings(key) for key in keys])))
     is_missing = np.all([arrow_lists.to_mask(key.is_null()) for key in keys], axis=0)
     units[is_missing] = _hash_values(values[is_missing])
     return units
@@ -93,13 +93,6 @@ def assign_time_blocks(times: np.ndarray, edges: tuple[float, ...], values: np.n
     is_missing = np.isnan(times)
     blocks[is_missing] = _hash_values(values[is_missing]) % (len(edges) + 1)
     return blocks
-
-
-def _hash_strings(key: pa.Array) -> np.ndarray:
-    strings = key.cast(pa.string()).fill_null("")
-    _, offsets, data = strings.buffers()
-    offsets = pa.Array.from_buffers(pa.int32(), len(strings) + 1, [None, offsets], offset=strings.offset)
-    return hash_rows(pa.ListArray.from_arrays(offsets, np.frombuffer(data or b"", np.uint8)))
 
 
 def _hash_values(values: np.ndarray) -> np.ndarray:

@@ -9,7 +9,9 @@ from scipy.special import betaincinv
 
 from sievework.findings.conditions import Condition
 from sievework.findings.counting import FindingCounts, RowTotals
+from sievework.findings.effects import Effect, estimate_effect
 from sievework.findings.outcomes import ShiftOutcome
+from sievework.findings.segment_tests import Correlations
 from sievework.findings.selection import SelectedFinding
 from sievework.findings.source import ColumnBatch, ColumnLayout
 from sievework.findings.wording import word_conjunction
@@ -22,6 +24,7 @@ class MeanShift:
     overall_mean: float
     expected_mean: Estimate
     center: float  # the target value that divides the classes `high` and `low`
+    deviation: float  # the unit of the scores
 
 
 @dataclass(frozen=True)
@@ -41,6 +44,8 @@ class LeadingFinding:
     rate: Estimate
     expected_rate: Estimate
     shift: MeanShift | None
+    effect: Effect  # corrected for selection
+    correlations: tuple[Correlations, ...]
 
     @property
     def segment_text(self) -> str:
@@ -72,6 +77,8 @@ def estimate_finding(
         rate=Estimate(class_count / count, *map(float, rate_interval)),
         expected_rate=estimate_expected_rate(class_count, count, selected.class_optimism, design_effect),
         shift=_estimate_shift(selected, counts, sample, design_effect),
+        effect=estimate_effect(counts.score_sums, selected.outcome.statistic, design_effect, selected.score_optimism),
+        correlations=selected.correlations,
     )
 
 
@@ -110,4 +117,4 @@ def _estimate_shift(
     deviation = float(outcome.standardize_target(sample)[sample.match_rows(selected.conjunction)].std())
     margin = Z_95 * deviation * math.sqrt(design_effect / max(count - 1, 1)) * outcome.deviation
     interval = Estimate(expected, min(mean, expected) - margin, max(mean, expected) + margin)
-    return MeanShift(mean, overall_mean, interval, outcome.center)
+    return MeanShift(mean, overall_mean, interval, outcome.center, outcome.deviation)

@@ -6,6 +6,7 @@ from sievework.cleaning.encoding.items import list_item_names
 from sievework.cleaning.result import CleanDataset
 from sievework.dataset import Dataset, Schema, Transactions
 from sievework.findings.associations import Status
+from sievework.findings.evaluation.plan import PLAN_FILE, EvaluationPlan
 from sievework.findings.hypotheses import presentation as hypothesis_presentation
 from sievework.findings.hypotheses.estimates import HypothesisTest
 from sievework.findings.hypotheses.steps import evaluate_hypotheses
@@ -23,6 +24,7 @@ class LeadingFindings(FindingList):
     matcher: FindingMatcher
     label_over_time: LabelOverTime | None
     hypotheses: tuple[HypothesisTest, ...]
+    evaluation_plan: EvaluationPlan
 
     def list_sentences(self) -> list[str]:
         """The hypotheses, and then the findings."""
@@ -45,7 +47,10 @@ class LeadingFindings(FindingList):
             tables=tables,
             summary=summary,
             messages=self.list_sentences(),
-            files={MATCHER_FILE: self.matcher.model_dump_json(indent=2).encode()},
+            files={
+                MATCHER_FILE: self.matcher.model_dump_json(indent=2).encode(),
+                PLAN_FILE: self.evaluation_plan.model_dump_json(indent=2).encode(),
+            },
         )
 
 
@@ -70,7 +75,8 @@ def find_leading_findings(
     class_name = result.search.classes[0] if result.search.target_type == "class" else None
     series = aggregate_label_over_time(clean_dataset, class_name)
     associations = (*result.associations, *dropped_columns)
-    return LeadingFindings(result.findings, associations, result.search, matcher, series, hypotheses)
+    plan = EvaluationPlan.from_findings(result, matcher, clean_dataset, settings.cleaning)
+    return LeadingFindings(result.findings, associations, result.search, matcher, series, hypotheses, plan)
 
 
 def search_with_settings(data: Dataset | Transactions, settings: Settings) -> FindingList:

@@ -51,6 +51,7 @@ def _load_dataset_row(directory: Path) -> dict[str, Any]:
         "features": len(dataset["features"]) if dataset["kind"] == "table" else dataset["items"],
         "label": _describe_label(dataset),
         "findings": summary.get("significance", {}).get("leading", {}).get("count"),
+        "changes": summary.get("significance", {}).get("changes"),
         "rules": summary.get("rules", {}).get("productive"),
         "overlap": summary.get("complexity", {}).get("overlap"),
         **(get_tree_scores(trees) if trees else {}),

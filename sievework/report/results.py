@@ -1,6 +1,7 @@
 """The results of one data set, from `analyze` or from a run's results directory."""
 
 import os
+import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
@@ -13,6 +14,7 @@ from sievework.environment import get_default_home
 from sievework.errors import InputError
 from sievework.execution.executor import Rows, collect_table
 from sievework.execution.parquet_table import ParquetTable
+from sievework.report.results_directory import save_results
 from sievework.report.snapshot import list_published_names, take_snapshot
 from sievework.utils.formatting import format_names
 from sievework.utils.output_file import create_output_file
@@ -21,6 +23,7 @@ if TYPE_CHECKING:
     import pandas as pd
     from pyspark.sql import DataFrame
 
+    from sievework.findings.evaluation.plan import EvaluationPlan
     from sievework.findings.matching.matcher import FindingMatcher
     from sievework.step_record import StepRecord
 
@@ -111,6 +114,31 @@ class Results:
             raise InputError(f"Cannot write the report to {target}: {error}") from None
         return target
 
+    def save(self, path: str | os.PathLike[str]) -> Path:
+        """Write a results directory as a run publishes it, whole or not at all. `load_results(path=...)` opens it.
+
+        Parameters
+        ----------
+        path : path
+            A new or empty directory, or one that holds only what an earlier `save` wrote, which is replaced.
+
+        Returns
+        -------
+        pathlib.Path
+            The absolute path of the directory.
+
+        Examples
+        --------
+        >>> results.save("churn-results")  # doctest: +SKIP
+        """
+        target = Path(path).expanduser().resolve()
+        charts = {key: chart.svg for key, chart in self.charts.items()}
+        try:
+            save_results(target, self.summary, self.tables.loaders, charts, self.files)
+        except OSError as error:
+            raise InputError(f"Cannot save the results to {target}: {error}") from None
+        return target
+
     def match_findings(self, frame: Any, *, keep: Sequence[str] | str = ()) -> pd.DataFrame | DataFrame:
         """Evaluate each leading finding on each row of `frame`.
 
@@ -138,6 +166,50 @@ class Results:
         from sievework.findings.matching.frames import match_frame
 
         return match_frame(self.load_matcher(), frame, keep)
+
+    def evaluate_findings(self, frame: Any, label: Any = None) -> pd.DataFrame:
+        """Test whether each leading finding holds on new labelled rows, against their own baseline.
+
+        Parameters
+        ----------
+        frame : pandas, polars, Arrow or Spark DataFrame
+            Raw rows that the analysis did not see, as for `match_findings`. A Spark frame stays distributed.
+        label : str or sequence, optional
+            As for `analyze`. By default the column that has the analyzed label's name.
+
+        Returns
+        -------
+        pandas.DataFrame
+            Row K is row K of `leading_findings`, with `count`, `rate` or `mean`, its interval, and `status`: holds,
+            weaker, gone or undecided.
+
+        Examples
+        --------
+        >>> from sievework import analyze
+        >>> data = {"age": list(range(20, 80)) * 2, "id": range(120), "risk": (["low"] * 40 + ["high"] * 20) * 2}
+        >>> new_rows = {"age": [30, 70] * 200, "risk": ["low", "low", "high", "high"] * 100}
+        >>> analyze(data, "risk", ["findings"]).evaluate_findings(new_rows)["status"].tolist()
+        ['gone']
+        """
+        from sievework.findings.evaluation.evaluate import build_evaluation_table, evaluate_rows
+        from sievework.findings.evaluation.sources import read_labeled_frame
+
+        plan = self.load_evaluation_plan()
+        evaluation = evaluate_rows(read_labeled_frame(frame, label, plan, self.summary["provenance"]), plan)
+        for message in evaluation.warnings:
+            warnings.warn(message, stacklevel=2)
+        return _to_pandas(build_evaluation_table(evaluation.rows, plan.is_numeric))
+
+    def load_evaluation_plan(self) -> EvaluationPlan:
+        from sievework.findings.evaluation.plan import PLAN_FILE, EvaluationPlan
+
+        if PLAN_FILE in self.files:
+            return EvaluationPlan.from_json(self.files[PLAN_FILE])
+        self.load_matcher()  # it says why there are no findings
+        raise InputError(
+            f"These results lack {PLAN_FILE}, which says how their label was parsed and which effects to expect: an "
+            "earlier release wrote them. Run the data set again, on the same source."
+        )
 
     def load_matcher(self) -> FindingMatcher:
         from sievework.findings.matching.matcher import MATCHER_FILE, FindingMatcher
@@ -171,15 +243,19 @@ class Results:
         )
 
 
-def load_results(name: str, home: str | os.PathLike[str] | None = None) -> Results:
-    """Open the results that a run published. A later run does not change what was loaded.
+def load_results(
+    name: str | None = None, home: str | os.PathLike[str] | None = None, *, path: str | os.PathLike[str] | None = None
+) -> Results:
+    """Open the results that a run published, or that `Results.save` wrote. A later run does not change what was loaded.
 
     Parameters
     ----------
-    name : str
+    name : str, optional
         The name of a data set, or "_studies".
     home : path, optional
         The home directory. By default SIEVEWORK_HOME, or ~/sievework-home.
+    path : path, optional
+        A results directory, in place of `name` and `home`.
 
     Returns
     -------
@@ -191,7 +267,13 @@ def load_results(name: str, home: str | os.PathLike[str] | None = None) -> Resul
     >>> load_results("demo-iris").summary["dataset"]["rows"]  # doctest: +SKIP
     150
     """
-    snapshot = take_snapshot(directory := find_results(name, home))
+    if name is not None and path is None:
+        directory = find_results(name, home)
+    elif path is not None and name is None and home is None:
+        directory = Path(path).expanduser().absolute()
+    else:
+        raise InputError("load_results needs either name, with an optional home, or path.")
+    snapshot = take_snapshot(directory)
     tables = LazyTables({key: table.read for key, table in snapshot.tables.items()}, _to_pandas)
     charts = {key: SvgChart(svg) for key, svg in snapshot.charts.items()}
     return Results(snapshot.summary, tables, charts, snapshot.files, directory)

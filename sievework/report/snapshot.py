@@ -17,7 +17,7 @@ class Snapshot:
     summary: dict[str, Any]
     tables: dict[str, PublishedTable]
     charts: dict[str, str]
-    files: dict[str, bytes]  # the other files at the top level
+    files: dict[str, bytes]  # the other files, by relative path
 
 
 def take_snapshot(directory: Path) -> Snapshot:
@@ -27,8 +27,9 @@ def take_snapshot(directory: Path) -> Snapshot:
         try:
             tables = {path.stem: PublishedTable(path) for path in sorted(directory.glob("*.parquet"))}
             charts = {path.stem: path.read_text("utf-8") for path in sorted(directory.glob("*.svg"))}
-            paths = (path for path in directory.glob("*.*") if path.suffix not in (".parquet", ".svg"))
-            files = {path.name: path.read_bytes() for path in paths if path.is_file()}
+            paths = [path for path in directory.glob("[!.]*.*") if path.suffix not in (".parquet", ".svg")]
+            paths += directory.glob("tree_model/**/*")
+            files = {path.relative_to(directory).as_posix(): path.read_bytes() for path in paths if path.is_file()}
         except FileNotFoundError:
             if read_summary(directory) == summary:
                 raise

@@ -44,6 +44,14 @@ def hash_rows(rows: np.ndarray | pa.ListArray) -> np.ndarray:
     return hash_integers(prefix_sums[stops] - prefix_sums[stops - lengths], 0)
 
 
+def hash_strings(values: pa.Array) -> np.ndarray:
+    """A uint64 for the text of each value. Null is the empty string."""
+    strings = values.cast(pa.string()).fill_null("")
+    _, offsets, data = strings.buffers()
+    offsets = pa.Array.from_buffers(pa.int32(), len(strings) + 1, [None, offsets], offset=strings.offset)
+    return hash_rows(pa.ListArray.from_arrays(offsets, np.frombuffer(data or b"", np.uint8)))
+
+
 def hash_float_rows(matrix: np.ndarray) -> np.ndarray:
     """As `hash_rows` for float64, whose high bits are first folded into the low ones."""
     bits = matrix.view(np.uint64)

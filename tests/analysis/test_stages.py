@@ -21,5 +21,12 @@ def test_an_unknown_stage_is_an_input_error(stages):
 
 
 def test_findings_need_no_mining_and_significance_selects_them():
-    assert list_assets(["findings"]) == ["raw_dataset", "clean_dataset", "transactions", "leading_findings"]
+    assert list_assets(["findings"]) == [
+        "raw_dataset",
+        "clean_dataset",
+        "transactions",
+        "leading_findings",
+        "finding_changes",
+        "contrast_findings",
+    ]
     assert set(list_assets(["findings"])) < set(list_assets(["significance"]))

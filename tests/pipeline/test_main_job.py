@@ -96,7 +96,7 @@ def test_a_schedule_tick_with_nothing_changed_requests_no_run(home):
 
 def test_a_changed_alpha_reruns_neither_cleaning_nor_mining(home):
     run = invoke_cli(home, "run", "fruit", "--set", "significance.alpha=0.01")
-    assert get_computed_assets(run) == {"significant_patterns", "leading_findings", "dataset_report"}
+    assert get_computed_assets(run) == {"significant_patterns", "leading_findings", "finding_changes", "dataset_report"}
     assert run.summary["significance"]["alpha"] == 0.01
 
 

@@ -5,12 +5,14 @@ import re
 import signal
 
 import dagster as dg
+import numpy as np
 import pytest
 from playwright.sync_api import expect
 
 from pipelines.deployment import Deployment
 from pipelines.instance import open_instance
 from sievework.report.snapshot import read_summary
+from tests.findings.churn import generate_customers
 from tests.support.pipeline import (
     find_free_port,
     is_alive,
@@ -133,3 +135,25 @@ def test_a_dropped_file_becomes_results_with_no_command(page, deployment):
     wait_until(summary.exists, timeout=400)
     assert json.loads(summary.read_text())["significance"]["discoveries"] > 0
     wait_until((deployment.home.results / "_studies" / "summary.json").exists, timeout=400)
+
+
+def test_rows_appended_to_an_inbox_file_fail_the_check_of_a_finding_that_is_gone(page, deployment, instance):
+    rng = np.random.default_rng(0)
+    source = deployment.home.inbox / "churn.csv"
+    generate_customers(rng, 2000).rename(columns={"churn": "class"}).to_csv(source, index=False)
+    wait_for_runs(instance, 1, tags={"dagster/partition": "churn"})
+    generate_customers(rng, 1500, effect=0).to_csv(source, mode="a", header=False, index=False)
+    assert all(run.is_success for run in wait_for_runs(instance, 2, tags={"dagster/partition": "churn"}))
+
+    key = dg.AssetCheckKey(dg.AssetKey("finding_changes"), "no_finding_is_gone")
+    (execution,) = instance.event_log_storage.get_asset_check_execution_history(key, limit=1)
+    assert (execution.evaluation.passed, execution.evaluation.severity) == (False, dg.AssetCheckSeverity.WARN)
+    page.goto("/assets/finding_changes?view=checks&checkDetail=no_finding_is_gone")
+    expect(page.get_by_text("Gone: contract = monthly").first).to_be_visible()
+    expect(page.get_by_text("Failed", exact=True).first).to_be_visible()
+    page.goto("/assets/finding_changes?view=partitions&partition=churn")
+    expect(page.get_by_text("on 1,500 new rows").first).to_be_visible()
+    page.goto("/results/index.html")
+    page.locator("#changes").get_by_role("link", name="churn").click()
+    expect(page.get_by_role("alert")).to_contain_text("An earlier finding is gone")
+    expect(page.locator("#changes").get_by_role("cell", name="gone").first).to_be_visible()

@@ -163,7 +163,7 @@ def _get_label_type(label: LabelEncoding) -> pa.DataType:
 
 def encode_column(column: ColumnDecision, values: pa.Array) -> np.ndarray:
     if column.parser.type != "category":
-        return _convert_to_floats(values)
+        return convert_to_floats(values)
     if pa.types.is_dictionary(values.type):
         codes = np.append(encode_column(column, values.dictionary), np.nan)
         return codes.take(values.indices.fill_null(-1).to_numpy())
@@ -175,7 +175,7 @@ def encode_column(column: ColumnDecision, values: pa.Array) -> np.ndarray:
     return indices.to_numpy(zero_copy_only=False)
 
 
-def _convert_to_floats(values: pa.Array) -> np.ndarray:
+def convert_to_floats(values: pa.Array) -> np.ndarray:
     """Numbers, days or seconds since 1970, with NaN for null."""
     if pa.types.is_date(values.type):
         values = values.cast(pa.int32())
@@ -189,7 +189,7 @@ def _encode_label(values: pa.Array, label: LabelEncoding | None) -> tuple[np.nda
     if label is None:
         return np.full(len(values), -1), []
     if label.parser:
-        targets = _convert_to_floats(values)
+        targets = convert_to_floats(values)
         return label.bin_targets(targets), [targets]
     return pc.index_in(values, to_string_array(label.class_counts)).to_numpy(), []
 
@@ -199,7 +199,5 @@ def assign_units(columns: Mapping[str, pa.Array], values: np.ndarray, sampling: 
     if sampling.key_columns:
         units.append(assign_key_units([columns[name] for name in sampling.key_columns], values))
     if sampling.time_column is not None:
-        units.append(
-            assign_time_blocks(_convert_to_floats(columns[sampling.time_column]), sampling.block_edges, values)
-        )
+        units.append(assign_time_blocks(convert_to_floats(columns[sampling.time_column]), sampling.block_edges, values))
     return units

@@ -96,7 +96,7 @@ def _open_file(
         try:
             reader = open_source(attempt, attempt_settings, cache_directory)
             if matcher.kind == "table":
-                return reader, _name_columns(matcher, reader)
+                return reader, name_columns(matcher, reader)
             if attempt.label == "none" or reader.plan.long_format or _has_known_labels(matcher, reader):
                 return reader, []
         except InputError as error:
@@ -122,7 +122,7 @@ def _list_readings(
     return [*readings, *labeled, *with_header]
 
 
-def _name_columns(matcher: FindingMatcher, reader: Reader) -> list[str]:
+def name_columns(matcher: FindingMatcher, reader: Reader) -> list[str]:
     """By the header; or, without one, by position among the analyzed data's columns."""
     description, columns = reader.plan.selections[0].description, reader.plan.layout.columns
     if any(description.names):

@@ -1,0 +1,1 @@
+"""Tests published findings on new labelled rows."""
