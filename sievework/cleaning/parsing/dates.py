@@ -1,5 +1,6 @@
 """Dates and timestamps as seconds since 1970."""
 
+from contextlib import suppress
 from typing import Literal
 
 import numpy as np
@@ -50,6 +51,9 @@ def parse_dates(
     strings = _rewrite_declared(strings, date_format)
     seconds, is_date = np.full(len(strings), np.nan), is_date_like(strings)
     strings = strings.filter(is_date)
+    with suppress(pa.ArrowInvalid):  # Arrow parses ISO 8601 without an offset many times faster
+        seconds[is_date] = strings.cast(pa.timestamp("s")).cast(pa.int64())
+        return seconds
     # format="mixed" is 15 times slower, swaps day and month where `order` fails, and reads 01/04/70 as 2070.
     timestamps = pd.to_datetime(
         _rewrite_as_iso(strings, order, first_year), format="ISO8601", errors="coerce", utc=True
