@@ -8,7 +8,7 @@ from sievework.complexity.measures.distances import DistanceMetric
 from sievework.complexity.measures.run_counts import find_tie_blocks
 from sievework.complexity.measures.stratified_sample import StratifiedSample
 from sievework.dataset import Schema
-from sievework.utils.plotting import PALETTE, create_chart
+from sievework.utils.plotting import PALETTE, Margins, create_chart
 
 SLICE_COUNT = 50
 MAX_NAMED_CLASSES = 7
@@ -27,11 +27,9 @@ def draw_sorted_labels(
     colours = (*PALETTE[:MAX_NAMED_CLASSES], "#CCCCCC")
     column_count = 2 if max(map(len, names)) > 9 else 4
     legend_height = 0.1 + -(-len(names) // column_count) * (0.38 if any("\n" in name for name in names) else 0.22)
-    height = 3.9 + legend_height
-    with create_chart(5.0, height) as chart:
-        chart.figure.set_layout_engine(None)  # fixed margins, because automatic layout draws the chart twice
-        margins = {"left": 0.13, "right": 0.96, "top": 1 - 0.3 / height, "bottom": (legend_height + 0.5) / height}
-        panels = chart.figure.subplots(len(metrics), sharex=True, gridspec_kw=margins | {"hspace": 0.3})
+    margins = Margins(left=0.65, right=0.2, top=0.3, bottom=legend_height + 0.5)
+    with create_chart(5.0, 3.9 + legend_height, margins) as chart:
+        panels = chart.figure.subplots(len(metrics), sharex=True, gridspec_kw={"hspace": 0.3})
         for axes, (name, metric) in zip(panels, metrics.items(), strict=True):
             distances = metric.compute_squared_distances(sample.points)[0]
             cumulative_percents = 100 * compute_class_fractions(distances, class_masks).cumsum(axis=0)

@@ -1,14 +1,16 @@
 """The chart of the leading findings."""
 
+import math
 import textwrap
 from collections.abc import Sequence
 
 from sievework.findings.estimates import LeadingFinding, select_first_per_class
 from sievework.findings.summary import SearchSummary
 from sievework.utils.formatting import format_percent, truncate_text
-from sievework.utils.plotting import PALETTE, create_chart
+from sievework.utils.plotting import PALETTE, Margins, create_chart, estimate_text_width
 
 MAX_CHARTED_FINDINGS = 30
+LEGEND_COLUMNS = 4
 
 
 def draw_chart(findings: Sequence[LeadingFinding], search: SearchSummary) -> str:
@@ -17,8 +19,12 @@ def draw_chart(findings: Sequence[LeadingFinding], search: SearchSummary) -> str
     findings = findings[:MAX_CHARTED_FINDINGS]
     positions, is_numeric = range(len(findings)), search.statistic == "mean"
     is_class = search.target_type == "class"
-    with create_chart(8.4, 1.2 + 0.55 * len(findings)) as chart:
-        effect_axes, coverage_axes = chart.figure.subplots(1, 2, sharey=True, width_ratios=(3, 1))
+    labels = [textwrap.fill(truncate_text(finding.segment_text, 130), 48) for finding in findings]
+    legend_rows = math.ceil((1 + len({finding.class_name for finding in findings})) / LEGEND_COLUMNS)
+    margins = Margins(left=0.2 + estimate_text_width(labels, 8), top=0.2 + 0.22 * legend_rows)
+    with create_chart(8.4, 0.8 + margins.top + 0.55 * len(findings), margins) as chart:
+        layout = {"width_ratios": (3, 1), "wspace": 0.08}
+        effect_axes, coverage_axes = chart.figure.subplots(1, 2, sharey=True, gridspec_kw=layout)
         for position, finding in enumerate(findings):
             color, shift = (
                 PALETTE[search.classes.index(finding.class_name) % len(PALETTE)],
@@ -35,16 +41,17 @@ def draw_chart(findings: Sequence[LeadingFinding], search: SearchSummary) -> str
             coverage = finding.count / search.row_count
             bars = coverage_axes.barh(position, coverage, 0.5, color=color)
             coverage_axes.bar_label(bars, [format_percent(coverage)], padding=3, fontsize=8)
-        labels = [textwrap.fill(truncate_text(finding.segment_text, 130), 48) for finding in findings]
         effect_axes.set_yticks(positions, labels, fontsize=8)
         effect_axes.set_ylim(len(findings) - 0.5, -0.5)
         effect_axes.set_xlabel(f"expected {'mean' if is_numeric else 'rate'} on new rows")
-        if not is_numeric:
+        if is_numeric:
+            effect_axes.locator_params(axis="x", nbins=4)  # more labels of six digits would overlap
+        else:
             effect_axes.set_xlim(-0.02, 1.02)
             effect_axes.xaxis.set_major_formatter("{x:.0%}")
         coverage_axes.set(xlabel="coverage", xlim=(0, 1.2), xticks=[])
         coverage_axes.tick_params(left=False)
         handles, names = effect_axes.get_legend_handles_labels()
         legend = dict(zip(names, handles, strict=True))
-        chart.figure.legend(legend.values(), legend.keys(), loc="outside upper center", ncols=min(len(legend), 4))
+        chart.figure.legend(legend.values(), legend.keys(), loc="upper center", ncols=LEGEND_COLUMNS)
     return chart.svg

@@ -10,7 +10,7 @@ from matplotlib.ticker import EngFormatter, MaxNLocator, NullLocator, PercentFor
 
 from sievework.trees.scores import CRITERIA, NO_DIFFERENCE
 from sievework.trees.sentences import get_metric_keys
-from sievework.utils.plotting import PALETTE, create_chart
+from sievework.utils.plotting import PALETTE, Margins, create_chart, estimate_text_width
 
 CHART_WIDTH = 5.2
 GREY = PALETTE[6]
@@ -47,7 +47,7 @@ def _draw_accuracy_curve(differences: pa.Table, x_column: str, summary: Mapping[
     """Plot both criteria's scores against `x_column`, above their paired difference and its interval."""
     table = {name: differences[name].to_numpy() for name in differences.column_names}
     metric, score_keys = summary["metric"], get_metric_keys(summary["metric"])
-    with create_chart(CHART_WIDTH, 4.6) as chart:
+    with create_chart(CHART_WIDTH, 4.6, Margins(left=1.0)) as chart:
         accuracy_axes, difference_axes = chart.figure.subplots(2, sharex=True, height_ratios=(2, 1))
         for criterion in CRITERIA:
             colour, marker = STYLES[criterion]
@@ -62,7 +62,7 @@ def _draw_accuracy_curve(differences: pa.Table, x_column: str, summary: Mapping[
         accuracy_axes.axhline(summary[f"majority_{metric}"], color=GREY, linestyle=":", label="majority baseline")
         accuracy_axes.set_ylabel(f"Cross-validated {metric.replace('_', ' ')}")
         accuracy_axes.yaxis.set_major_formatter(PercentFormatter(1))
-        chart.figure.legend(loc="outside upper center", ncols=3)
+        chart.figure.legend(loc="upper center", ncols=3)
         difference_axes.axhline(0, color=GREY, linewidth=0.8)
         difference_axes.vlines(table[x_column], 100 * table["low"], 100 * table["high"], color=GREY)
         difference_axes.plot(table[x_column], 100 * table["difference"], "o", markersize=4, color=GREY)
@@ -84,7 +84,9 @@ def _draw_importances(importances: pa.Table) -> str:
     names = [" ".join(name.split()) for name in top_features["feature"]]
     names = [name if len(name) <= MAX_NAME_LENGTH else f"{name[: MAX_NAME_LENGTH - 1]}…" for name in names]
     truncation_note = f"\n(first {len(names)} of {len(importances)} features)" if len(importances) > len(names) else ""
-    with create_chart(CHART_WIDTH, 1.0 + 0.26 * len(names)) as chart:
+    left = 0.2 + estimate_text_width(names, 10)
+    margins = Margins(left, right=0.25, top=0.1, bottom=0.7)
+    with create_chart(max(CHART_WIDTH, left + 3), 1.0 + 0.26 * len(names), margins) as chart:
         axes = chart.figure.subplots()
         axes.barh(range(len(names)), top_features["importance"], tick_label=names)
         axes.invert_yaxis()

@@ -1,7 +1,6 @@
 """The drawing of a network, and the search's convergence curve."""
 
 import textwrap
-import unicodedata
 from collections.abc import Sequence
 from itertools import groupby, pairwise
 from typing import Any, NamedTuple
@@ -15,14 +14,14 @@ from matplotlib.ticker import MaxNLocator, StrMethodFormatter
 
 from sievework.network.output.layout import GraphLayout, lay_out_graph
 from sievework.network.search.base import SearchStep
-from sievework.utils.plotting import PALETTE, create_chart
+from sievework.utils.plotting import PALETTE, Margins, create_chart, estimate_text_width
 
 MAX_DRAWN_VARIABLES = 60
 MAX_DRAWN_ARCS = 70
 NEIGHBOURHOOD_SIZE = 30  # variables drawn if there are over MAX_DRAWN_VARIABLES
 FONT_SIZE = 8.5
 MAX_LINE_LENGTH, MAX_LINES = 14, 2
-CHARACTER_WIDTH, LINE_HEIGHT, PADDING = 0.074, 0.135, 0.09  # inches
+LINE_HEIGHT, PADDING = 0.135, 0.09  # inches
 ARROW = np.array([(0, 0), (-0.032, -0.085), (0.032, -0.085)])
 LABEL_FILL, BLANKET_FILL, GREY = "#F6C9A8", "#D3E8F5", "#444444"
 SIGN_COLOURS = {"positive": PALETTE[0], "negative": PALETTE[1]}
@@ -50,9 +49,8 @@ def draw_network(summary: dict[str, Any], arcs: list[dict[str, Any]], label: str
 
     left = (layout.width - width) / 2
     fills = {} if label is None else dict.fromkeys(summary["markov_blanket"], BLANKET_FILL) | {label: LABEL_FILL}
-    with create_chart(width, height) as chart:
-        chart.figure.set_layout_engine(None)
-        axes = chart.figure.add_axes((0, 0, 1, 1), xlim=(left, left + width), ylim=(height, 0))
+    with create_chart(width, height, Margins(0, 0, 0, 0)) as chart:
+        axes = chart.figure.add_subplot(xlim=(left, left + width), ylim=(height, 0))
         axes.set_axis_off()
         _draw_arcs(axes, layout, sizes, dict(zip(ends, arcs, strict=True)))
         centres = [layout.centres[variable] for variable in range(len(names))]
@@ -170,21 +168,15 @@ def _wrap_name(name: str) -> str:
 
 
 def _measure_box(text: str) -> tuple[float, float]:
-    lines = text.split("\n")
-    max_width = max(sum(map(_estimate_width, line)) for line in lines)
-    return max_width * CHARACTER_WIDTH + PADDING, len(lines) * LINE_HEIGHT + PADDING
-
-
-def _estimate_width(character: str) -> float:
-    return 1.65 if unicodedata.east_asian_width(character) in "WF" else 1.15 if character.isupper() else 0.95
+    return estimate_text_width([text], FONT_SIZE) + PADDING, len(text.split("\n")) * LINE_HEIGHT + PADDING
 
 
 def draw_convergence(summary: dict[str, Any], search_steps: Sequence[SearchStep]) -> str:
     """Plot the gap to the final objective, on a logarithmic scale so that late improvements are visible."""
     gap = np.maximum(search_steps[-1].score - np.array([step.score for step in search_steps]), 0)
-    with create_chart(5.2, 3.0) as chart:
-        chart.figure.set_layout_engine(None)  # fixed margins, because automatic layout draws the chart twice
-        axes, start = chart.figure.add_axes((0.2, 0.16, 0.77, 0.81)), 1
+    with create_chart(5.2, 3.0, Margins(left=1.2, top=0.1)) as chart:
+        axes = chart.figure.subplots()
+        start = 1
         for phase, run in groupby(step.phase.rstrip("0123456789 ") for step in search_steps[1:]):
             steps = np.arange(start - 1, start + len(list(run)))
             axes.plot(steps, gap[steps], label=phase, marker=".", markevery=[-1])
@@ -192,7 +184,7 @@ def draw_convergence(summary: dict[str, Any], search_steps: Sequence[SearchStep]
         axes.plot(0, gap[0], ".", color=PALETTE[6])
         axes.set_yscale("symlog", linthresh=1, linscale=0.5)
         objective = summary["score"].upper() + (" with prior" if summary["arc_cost"] else "")
-        axes.set(xlabel="Search step", ylabel=f"{objective}: gap to the final network")
+        axes.set(xlabel="Search step", ylabel=f"Gap to the final {objective}")
         axes.minorticks_off()
         axes.set_ylim(-0.3, 2 * gap[0] + 2)
         axes.yaxis.set_major_formatter(StrMethodFormatter("{x:,.0f}"))
