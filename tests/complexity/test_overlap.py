@@ -115,7 +115,7 @@ def test_votes_match_a_loop_over_the_groups(seed):
     points = np.random.default_rng(seed).normal(size=(400, 3))
     queries, own, rest = np.split(np.arange(400), [100, 161])  # two groups of 30 rows against seven
     sources, targets = factor_squared_distances(points)
-    votes = _compute_votes(sources[queries], targets, own, rest, jitter=np.zeros((100, 400)))
+    votes = _compute_votes(sources @ targets.T, queries, own, rest, jitter=np.zeros((100, 400)))
     groups = own[:60].reshape(2, 30), rest[:210].reshape(7, 30)
     np.testing.assert_allclose(votes, naive.compute_votes(cdist(points[queries], points), *groups))
 

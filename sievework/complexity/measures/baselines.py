@@ -41,8 +41,9 @@ def _compute_distance_matrix(points: np.ndarray, is_number: np.ndarray) -> np.nd
     matrix = np.empty((len(points), len(points)), np.float32)
     sources, targets = factor_squared_distances(points / np.where(ranges, ranges, 1))
     targets = targets.T.copy()
-    for chunk in iterate_row_chunks(len(points), targets):
-        matrix[chunk] = sources[chunk] @ targets
+    for chunk in iterate_row_chunks(len(points), targets):  # the lower triangle, which the upper one mirrors
+        matrix[chunk, : chunk.stop] = sources[chunk] @ targets[:, : chunk.stop]
+        matrix[: chunk.start, chunk] = matrix[chunk, : chunk.start].T
     return matrix
 
 

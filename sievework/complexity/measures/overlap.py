@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from sievework.complexity.measures.distances import factor_squared_distances, iterate_row_chunks
+from sievework.complexity.measures.distances import factor_squared_distances
 from sievework.complexity.measures.relevance import compute_relevance
 from sievework.complexity.measures.stratified_sample import StratifiedSample
 from sievework.settings.complexity import FOLD_COUNT
@@ -29,10 +29,15 @@ def measure_overlap(sample: StratifiedSample, is_number: np.ndarray, seed: int) 
         # No weight is zero, because columns may be informative only in combination, as in XOR.
         sources, targets = factor_squared_distances(points * np.sqrt(relevance + 0.1 * relevance.mean() + 1))
         test_labels, training_labels = labels[test], labels[training]
-        for label in range(1 if class_count == 2 else class_count):  # two classes have the same score
-            own, rest = training[training_labels == label], training[training_labels != label]
-            queries = [test[mask][:MAX_QUERY_ROWS] for mask in (test_labels == label, test_labels != label)]
-            votes = _compute_votes(sources[np.concatenate(queries)], targets, own, rest, jitter)
+        queries_by_label = [
+            [np.flatnonzero(mask)[:MAX_QUERY_ROWS] for mask in (test_labels == label, test_labels != label)]
+            for label in range(1 if class_count == 2 else class_count)  # two classes have the same score
+        ]
+        queried = np.unique(np.concatenate([side for sides in queries_by_label for side in sides]))
+        distances = sources[test[queried]] @ targets[training].T  # the classes share most queries and references
+        for label, queries in enumerate(queries_by_label):
+            own, rest = np.flatnonzero(training_labels == label), np.flatnonzero(training_labels != label)
+            votes = _compute_votes(distances, queried.searchsorted(np.concatenate(queries)), own, rest, jitter)
             error_sums[fold, label] = (1 - votes[: len(queries[0])]).sum(), votes[len(queries[0]) :].sum()
             query_counts[fold, label] = len(queries[0]), len(queries[1])
     if class_count == 2:
@@ -51,24 +56,22 @@ def measure_overlap(sample: StratifiedSample, is_number: np.ndarray, seed: int) 
 
 
 def _compute_votes(
-    sources: np.ndarray, targets: np.ndarray, own: np.ndarray, rest: np.ndarray, jitter: np.ndarray
+    distances: np.ndarray, queries: np.ndarray, own: np.ndarray, rest: np.ndarray, jitter: np.ndarray
 ) -> np.ndarray:
-    """For each source, the probability that a group of `own` rows is nearer than an equally large group of `rest`.
+    """For each query, the probability that a group of `own` rows is nearer than an equally large group of `rest`.
 
-    A group's distance is that of its nearest row. `own` and `rest` index `targets`, and are in random order.
+    A group's distance is that of its nearest row. `queries` index the rows of `distances`; `own` and `rest` index its
+    columns, and are in random order.
     """
     smaller_count = min(len(own), len(rest))
     if not smaller_count:
-        return np.full(len(sources), 0.5)
+        return np.full(len(queries), 0.5)
     group_rows = smaller_count // min(max(smaller_count // MIN_GROUP_ROWS, 1), MAX_SMALLER_SIDE_GROUPS)
     own, rest = (side[: min(len(side) // group_rows, MAX_LARGER_SIDE_GROUPS) * group_rows] for side in (own, rest))
-    references = targets[np.concatenate([own, rest])].T.copy()
-    group_starts = np.arange(0, references.shape[1], group_rows)
-    nearest = np.empty((len(sources), len(group_starts)))
-    for chunk in iterate_row_chunks(len(sources), references):
-        distances = sources[chunk] @ references
-        distances += jitter[chunk, : references.shape[1]]
-        nearest[chunk] = np.minimum.reduceat(distances, group_starts, axis=1)
+    references = np.concatenate([own, rest])
+    jittered = distances[queries[:, None], references]
+    jittered += jitter[: len(queries), : len(references)]
+    nearest = np.minimum.reduceat(jittered, np.arange(0, len(references), group_rows), axis=1)
     own_nearest, rest_nearest = np.split(nearest, [len(own) // group_rows], axis=1)
     return (1 + np.sign(rest_nearest[:, None, :] - own_nearest[:, :, None]).mean(axis=(1, 2))) / 2
 
