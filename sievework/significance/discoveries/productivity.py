@@ -28,9 +28,11 @@ def count_tidsets(data: TestedRows, generators: Patterns, labels: np.ndarray, ma
     # Most parents are shared, or are generators themselves, so each distinct itemset and class is counted once.
     owners, item_hashes = np.repeat(np.arange(generators.size), generators.lengths), hash_integers(generators.items, 0)
     keys = np.add.reduceat(item_hashes, generators.offsets[:-1]) + hash_integers(labels, 1)
-    _, first, inverse = np.unique(np.append(keys, keys[owners] - item_hashes), return_index=True, return_inverse=True)
-    sources = np.append(np.arange(generators.size), owners)[first]
-    omitted = np.append(np.full(generators.size, -1), generators.items)[first]
+    distinct_keys, inverse = np.unique(np.append(keys, keys[owners] - item_hashes), return_inverse=True)
+    entries = np.empty(len(distinct_keys), np.int64)  # any entry with each key: the first would need a stable sort
+    entries[inverse] = np.arange(len(inverse))
+    sources = np.append(np.arange(generators.size), owners)[entries]
+    omitted = np.append(np.full(generators.size, -1), generators.items)[entries]
     itemsets = _omit_items(generators.take(sources), omitted)
     distinct = count_itemsets(data, itemsets, labels[sources], max_rows)
     return TidsetCounts(*(column[inverse] for column in distinct))

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from sievework.patterns.data.itemsets import Patterns
 from sievework.patterns.data.tidsets import get_max_rows
@@ -79,9 +80,8 @@ def list_discoveries(result: MultipleTestingResult) -> Discoveries:
         for name in ("label", "log_p", "hashes", "parent_hashes", "is_productive")
     )
     redundant = np.zeros(len(labels), bool)
-    redundant[np.repeat(np.arange(len(labels)), shortest.lengths)[~is_productive & np.isin(parent_hashes, hashes)]] = (
-        True
-    )
+    has_listed_parent = pd.Index(parent_hashes).isin(hashes)  # by hashing; np.isin would sort
+    redundant[np.repeat(np.arange(len(labels)), shortest.lengths)[~is_productive & has_listed_parent]] = True
     measures = {
         "class_count": np.where(labels == tests.label, tests.class_support, shortest.counts - tests.class_support),
         "log10_p": log_p / math.log(10),
