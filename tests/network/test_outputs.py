@@ -74,7 +74,7 @@ def test_charts_show_names_as_text(escaped_network):
     svg = draw_learned_network(escaped_network).svg
     assert {'say "hi"', "<b>&amp;</b>", "年龄", "=$x$\\"} <= set(list_svg_texts(svg))
     assert svg == draw_learned_network(escaped_network)[0]
-    assert "BIC with prior: gap to the final network" in list_svg_texts(
+    assert "Gap to the final BIC with prior" in list_svg_texts(
         draw_convergence(escaped_network.summary, escaped_network.steps)
     )
 
