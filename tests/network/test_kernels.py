@@ -58,11 +58,27 @@ def test_tables_match_a_naive_count(row_count, max_weight):
         [base_families, toggle_parents(base_families[row], extra.copy())]
     )  # consecutive families with and without shared variables
     families = families[[arity[family[family != NONE]].prod() <= 2**16 for family in families]]
-    tables = FamilyScorer(LocalRows(states, weights, arity), NetworkSettings(), ScoreCache()).count_tables(families)
+    assert_tables_match(LocalRows(states, weights, arity), families)
+
+
+@pytest.mark.parametrize(("row_count", "max_weight"), [(700, 1), (3_000, 100_000), (40_000, 2)])
+def test_indicator_sums_match_a_naive_count(row_count, max_weight):
+    rng = np.random.default_rng(row_count)
+    arity = rng.integers(2, 6, 30)
+    states = (rng.random((row_count, len(arity))) ** 2 * arity).astype(np.uint8)
+    rows = LocalRows(states, rng.integers(1, max_weight + 1, row_count), arity)
+    base_families = to_network(len(arity), [(0, 7), (12, 7), (29, 7), (3, 20), (4, 20), (9, 20), (25, 20)])[[7, 1, 20]]
+    row, extra = np.nonzero((base_families[:, :, None] != range(len(arity))).all(axis=1))
+    assert_tables_match(rows, toggle_parents(base_families[row], extra.copy()))
+    assert all(block.indicators.bits.any() for block in rows.blocks)
+
+
+def assert_tables_match(rows, families):
+    tables = FamilyScorer(rows, NetworkSettings(), ScoreCache()).count_tables(families)
     for family, table in zip(families, tables, strict=True):
         members = family[family != NONE][::-1]
-        cells = np.ravel_multi_index(states[:, members].T, arity[members])
-        assert np.array_equal(table.ravel(), np.bincount(cells, weights, arity[members].prod()))
+        cells = np.ravel_multi_index(rows.states[:, members].T, rows.arity[members])
+        assert np.array_equal(table.ravel(), np.bincount(cells, rows.weights, rows.arity[members].prod()))
 
 
 def test_toggling_adds_or_removes_one_parent():

@@ -7,7 +7,7 @@ Rows are counted in blocks. In a block, each state of each variable is a bitset 
 stored twice, in a word of weight 1 and in a word of weight 4, so a count is a sum of shifted popcounts.
 
 Consecutive families usually differ in one variable. The rows are split once by the shared variables; each family
-then needs only the split by its one extra variable.
+then needs only the split by its one extra variable. A long run of large families is read from `indicator_sums` instead.
 """
 
 from collections.abc import Iterable
@@ -19,10 +19,21 @@ from sievework.kernels.bits import popcount
 from sievework.kernels.intrinsics import int64
 from sievework.kernels.jit import njit_inline, njit_no_refcount
 from sievework.network.graph.families import FAMILY_WIDTH, get_family_size
+from sievework.network.scoring.indicator_sums import (
+    MAX_SUM_COUNT,
+    IndicatorSums,
+    StateIndicators,
+    fill_indicators,
+    sum_indicators,
+)
 
 BLOCK_WORDS = 512  # so that a block's bitsets fit in the CPU cache
 MAX_BITSET_CELLS = 256  # a larger table is faster to fill row by row
 MAX_BITSET_STATES = 32  # a variable with more states has no bitsets
+# Approximate costs, in units of one word's intersection and popcount.
+_ROW_COUNT_COST = 3  # of one row of one family, without bitsets
+_ROW_SUM_COST = 6  # of summing one row's indicators, in addition to _INDICATOR_COST for each
+_INDICATOR_COST = 0.07
 
 
 class BitsetBlock(NamedTuple):
@@ -32,6 +43,7 @@ class BitsetBlock(NamedTuple):
     bitsets: np.ndarray  # (1 + states, words) uint64; the first marks the rows that are not padding
     first_bitset: np.ndarray  # (variables,) the index of the bitset of a variable's first state
     arity: np.ndarray  # (variables,) int64
+    indicators: StateIndicators
 
 
 class SharedSplit(NamedTuple):
@@ -43,6 +55,7 @@ class SharedSplit(NamedTuple):
     totals: np.ndarray  # (MAX_BITSET_CELLS,) the total weight of each mask
     cell_of_row: np.ndarray  # (64 * words,)
     buffer: np.ndarray  # as long as the largest table
+    sums: IndicatorSums
 
 
 def build_blocks(states: np.ndarray, weights: np.ndarray, arity: np.ndarray) -> list[BitsetBlock]:
@@ -66,17 +79,19 @@ def _build_block(states: np.ndarray, rows: np.ndarray, shifts: np.ndarray, arity
         masks.append(column == np.arange(count, dtype=np.uint16)[:, None])
     bitsets = np.packbits(np.concatenate(masks), axis=1, bitorder="little").view(np.uint64)
     first_bitset = 1 + np.cumsum(bitset_counts) - bitset_counts
-    return BitsetBlock(columns, weights, shifts.astype(np.uint64), bitsets, first_bitset, arity)
+    indicators = StateIndicators.allocate(len(weights), arity)
+    return BitsetBlock(columns, weights, shifts.astype(np.uint64), bitsets, first_bitset, arity, indicators)
 
 
 def count_families(blocks: Iterable[BitsetBlock], families: np.ndarray, offsets: np.ndarray) -> np.ndarray:
     tables, buffer = np.zeros(offsets[-1], np.int64), np.empty(np.diff(offsets).max(), np.int64)
+    sums = IndicatorSums.allocate()
     for block in blocks:
         word_count = len(block.shifts)
         cells, totals = np.empty((2, MAX_BITSET_CELLS), np.int64)
         masks = np.empty((MAX_BITSET_CELLS, word_count), np.uint64)
         cell_of_row = np.empty(64 * word_count, np.uint32)
-        split = SharedSplit(np.empty(FAMILY_WIDTH, np.int64), masks, cells, totals, cell_of_row, buffer)
+        split = SharedSplit(np.empty(FAMILY_WIDTH, np.int64), masks, cells, totals, cell_of_row, buffer, sums)
         _count_block(block, split, families, offsets, tables)
     return tables
 
@@ -85,21 +100,25 @@ def count_families(blocks: Iterable[BitsetBlock], families: np.ndarray, offsets:
 def _count_block(
     block: BitsetBlock, split: SharedSplit, families: np.ndarray, offsets: np.ndarray, tables: np.ndarray
 ) -> None:
-    shared_count, mask_count, has_row_cells = -1, -1, False  # nothing is split yet
+    shared_count, mask_count, has_row_cells = int64(-1), -1, False  # nothing is split yet
+    has_sums = False
     for row in range(len(families)):
         size = get_family_size(families, row)
-        extra_slot = _find_extra_slot(families, row, split.variables, shared_count) if size == shared_count + 1 else -1
+        extra_slot = _find_extra_slot(families, row, split.variables, shared_count)
         if extra_slot < 0:
             extra_slot = _choose_extra_slot(families, row, size)
             shared_count, mask_count, has_row_cells = size - 1, -1, False
             for slot in range(shared_count):
                 split.variables[slot] = families[row, slot + (slot >= extra_slot)]
+            has_sums = _sum_if_faster(block, split, shared_count, families, row)
         extra, stride, max_arity = families[row, extra_slot], 1, 0
         for slot in range(size):
             arity = block.arity[families[row, slot]]
             stride, max_arity = stride * (arity if slot < extra_slot else 1), max(max_arity, arity)
         table = tables[offsets[row] : offsets[row + 1]]
-        if max_arity <= MAX_BITSET_STATES and len(table) - len(table) // block.arity[extra] <= MAX_BITSET_CELLS:
+        if has_sums:
+            _read_sums(block, split.sums.totals, extra, stride, table)
+        elif max_arity <= MAX_BITSET_STATES and len(table) - len(table) // block.arity[extra] <= MAX_BITSET_CELLS:
             mask_count = _split_bitsets(block, split, shared_count) if mask_count < 0 else mask_count
             _count_bitsets(block, split, mask_count, extra, stride, table)
         else:
@@ -109,9 +128,11 @@ def _count_block(
             _count_rows(block, split, extra, stride, table)
 
 
-@njit_inline
+@njit_no_refcount
 def _find_extra_slot(families: np.ndarray, row: int, shared: np.ndarray, shared_count: int) -> int:
-    """The slot of the family's one variable that is not in `shared`, or -1 if it lacks a shared variable."""
+    """The slot of the family's one variable that is not in `shared`, or -1 if it is not `shared` plus one."""
+    if get_family_size(families, row) != shared_count + 1:
+        return -1
     extra_slot = 0
     while extra_slot < shared_count and families[row, extra_slot] == shared[extra_slot]:
         extra_slot += 1
@@ -129,6 +150,48 @@ def _choose_extra_slot(families: np.ndarray, row: int, size: int) -> int:
     while slot < size - 1 and families[row, slot] == families[next_row, slot]:
         slot += 1
     return slot
+
+
+@njit_no_refcount
+def _sum_if_faster(block: BitsetBlock, split: SharedSplit, shared_count: int, families: np.ndarray, start: int) -> bool:
+    """Fill `split.sums`, unless the run of families from `start` that share the split is faster to count one by one."""
+    cell_count = 1
+    for slot in range(shared_count):
+        cell_count *= block.arity[split.variables[slot]]
+    row_count = len(block.weights)
+    width = block.indicators.width
+    if not 0 < cell_count * width <= MAX_SUM_COUNT:
+        return False
+    separate_cost = 0.0
+    for row in range(start, len(families)):
+        slot = _find_extra_slot(families, row, split.variables, shared_count)
+        if slot < 0:
+            break
+        separate_cost += row_count * min(cell_count * (block.arity[families[row, slot]] - 1) / 64, _ROW_COUNT_COST)
+    weight_count = 1 + int64(block.shifts[-1] - block.shifts[0])
+    if separate_cost < row_count * (_ROW_SUM_COST + _INDICATOR_COST * width) + cell_count * width * (1 + weight_count):
+        return False
+    if not block.indicators.bits[0, 0]:  # the first row is never padding
+        fill_indicators(block.indicators, block.states, block.weights)
+    _split_rows(block, split, shared_count)
+    sum_indicators(block.indicators, block.shifts, split.cell_of_row, cell_count, split.sums)
+    return True
+
+
+@njit_no_refcount
+def _read_sums(block: BitsetBlock, totals: np.ndarray, extra: int, stride: int, table: np.ndarray) -> None:
+    arity = block.arity[extra]
+    column = block.indicators.offsets[extra]
+    width = block.indicators.width
+    for start in range(0, len(table) // arity, stride):
+        for shared_cell in range(start, start + stride):
+            cell = shared_cell + start * (arity - 1)
+            remaining = totals[shared_cell * width]
+            for state in range(arity - 1):
+                total = totals[shared_cell * width + column + state]
+                table[cell + stride * state] += total
+                remaining -= total
+            table[cell + stride * (arity - 1)] += remaining
 
 
 @njit_no_refcount
