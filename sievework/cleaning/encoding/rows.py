@@ -30,14 +30,19 @@ def build_encoded_batches(
     extra_columns: Sequence[np.ndarray] = (),
     schema: pa.Schema = ENCODED_SCHEMA,
 ) -> list[pa.RecordBatch]:
-    """`values` is (rows, features). The batch size keeps wide rows from overflowing Arrow's 32-bit offsets."""
-    batch_size = max(min(MAX_BATCH_VALUES // max(values.shape[1], 1), BATCH_ROWS), 1)
+    """`values` is (rows, features)."""
+    batch_size = _get_batch_size(values.shape[1])
     batches = []
     for start in range(0, len(row), batch_size):
         rows = slice(start, start + batch_size)
         columns = [row[rows], label[rows].astype(np.int32), arrow_lists.from_matrix(values[rows])]
         batches.append(pa.record_batch([*columns, *(column[rows] for column in extra_columns)], schema=schema))
     return batches
+
+
+def _get_batch_size(feature_count: int) -> int:
+    """Keeps wide rows from overflowing Arrow's 32-bit offsets."""
+    return max(min(MAX_BATCH_VALUES // max(feature_count, 1), BATCH_ROWS), 1)
 
 
 class _ParsedBatch(NamedTuple):
@@ -72,7 +77,10 @@ def _encode_rows(rows: Rows, plan: CleaningPlan, read_batch: Callable[[pa.Record
     features = plan.feature_columns
 
     def convert_batches(batches: Batches) -> Batches:
-        for row, columns, class_indices, targets in map(read_batch, batches):
+        # A batch is held three times while it is converted, so wide batches are converted in parts.
+        size = _get_batch_size(len(features))
+        parts = (batch.slice(start, size) for batch in batches for start in range(0, len(batch), size))
+        for row, columns, class_indices, targets in map(read_batch, parts):
             by_feature = np.empty((len(features), len(row)))
             for feature_index, column in enumerate(features):
                 by_feature[feature_index] = encode_column(column, columns[column.name])

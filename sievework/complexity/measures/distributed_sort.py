@@ -72,8 +72,12 @@ def _reduce_buckets[Result](
 ) -> list[tuple[int, Result]]:
     chunks, results = defaultdict(list), []
     for batch in batches:
-        for bucket, chunk in zip(batch["bucket"].to_pylist(), batch["keys"], strict=True):
-            chunks[bucket].append(np.frombuffer(chunk.as_buffer(), np.uint64))
+        # Views of the batch: an Arrow scalar would copy its chunk.
+        column = batch["keys"].cast(pa.large_binary())
+        _, offset_buffer, key_buffer = column.buffers()
+        offsets = np.frombuffer(offset_buffer, np.int64)[column.offset :].tolist()
+        for index, bucket in enumerate(batch["bucket"].to_pylist()):
+            chunks[bucket].append(np.frombuffer(key_buffer[offsets[index] : offsets[index + 1]], np.uint64))
     for bucket, bucket_chunks in chunks.items():
         keys = np.concatenate(bucket_chunks)
         keys.sort()
