@@ -33,20 +33,24 @@ PLANTED_CASES = {
 def bench_false_segments() -> Table:
     """False segments.
 
-    The share of 200 seeded runs with a segment, where the difference is constant and four of six columns predict the
-    label, with an interaction. The level is 5%. The generators are in `tests/contrast/trials.py`.
+    The share of 200 seeded runs with a segment, where the difference is constant and up to four of six columns predict
+    the label, with an interaction. The level is 5%. The last column is the share of the 95% intervals that contain the
+    mean of all 200 differences. The generators are in `tests/contrast/trials.py`.
     """
     rows = []
     for case, generate in UNIFORM_CASES.items():
         contrasts = [run_contrast(generate(np.random.default_rng(1000 + seed))) for seed in range(NULL_RUNS)]
-        rows.append({"case": case, "runs with a segment": statistics.fmean(bool(one.findings) for one in contrasts)})
+        mean = statistics.fmean(contrast.overall.difference for contrast in contrasts)
+        intervals = [contrast.interval for contrast in contrasts]
+        row = {"case": case, "runs with a segment": statistics.fmean(bool(contrast.findings) for contrast in contrasts)}
+        rows.append(row | {"coverage": statistics.fmean(low <= mean <= high for low, high in intervals)})
     return Table(rows)
 
 
 def find_segments(frame: pd.DataFrame) -> list[np.ndarray]:
     findings = run_contrast(frame).findings
     table = pa.Table.from_pandas(frame)
-    return [match_conditions(table, finding.comparison.wording.conditions) for finding in findings]
+    return [match_conditions(table, finding.segment.wording.conditions) for finding in findings]
 
 
 def find_wise_pizza_segments(frame: pd.DataFrame) -> list[np.ndarray]:
@@ -145,7 +149,7 @@ def plant_in_flights(share: float) -> Iterator[bool]:
     for carrier, origin in flights[["carrier", "origin"]].value_counts().index[:5]:
         is_planted = (flights["carrier"] == carrier) & (flights["origin"] == origin)
         findings = run_contrast(flights.assign(y=flights["y"] | (is_planted & is_added))).findings
-        yield bool(findings) and findings[0].comparison.name == f"carrier = {carrier} and origin = {origin}"
+        yield bool(findings) and findings[0].segment.name == f"carrier = {carrier} and origin = {origin}"
 
 
 def bench_peers() -> Table:

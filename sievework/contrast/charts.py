@@ -14,47 +14,47 @@ if TYPE_CHECKING:
 
 def draw_dumbbells(writer: ContrastWriter) -> str:
     contrast = writer.contrast
-    comparisons = [contrast.overall, *(finding.comparison for finding in contrast.findings)]
-    with create_chart(8.4, 1.2 + 0.5 * len(comparisons)) as chart:
+    segments = [contrast.overall, *(finding.segment for finding in contrast.findings)]
+    with create_chart(8.4, 1.2 + 0.5 * len(segments)) as chart:
         axes = chart.figure.subplots()
-        means = [[entry.baseline.mean or 0.0, entry.second.mean or 0.0] for entry in comparisons]
-        for position, (comparison, pair) in enumerate(zip(comparisons, means, strict=True)):
+        means = [[side.mean for side in segment.sides] for segment in segments]
+        for position, (segment, pair) in enumerate(zip(segments, means, strict=True)):
             axes.plot(pair, [position] * 2, color=PALETTE[6], linewidth=1.5)
-            text = writer.format_difference(comparison.difference)
+            text = writer.format_difference(segment.difference)
             axes.annotate(text, (max(pair), position), (9, 0), textcoords="offset points", va="center", fontsize=9)
         for name, side_means, color in zip(contrast.values, zip(*means, strict=True), PALETTE, strict=False):
             # The leading space keeps matplotlib from hiding a label that begins with an underscore.
             axes.plot(
                 side_means, range(len(means)), "o", color=color, markersize=9, label=f" {truncate_text(name, 40)}"
             )
-        _label_axes(axes, writer, [comparison.name for comparison in comparisons])
+        _label_axes(axes, writer, [segment.name for segment in segments])
     return chart.svg
 
 
 def draw_waterfall(writer: ContrastWriter) -> str:
-    """From the baseline's rate or mean to that of the second side."""
+    """From the baseline's rate or mean to that of the other side."""
     contrast = writer.contrast
     count = len(contrast.contributions)
-    start = level = contrast.overall.baseline.mean or 0.0
+    start = level = contrast.overall.baseline.mean
     with create_chart(8.4, 2.2 + 0.6 * count) as chart:
         axes = chart.figure.subplots()
         axes.use_sticky_edges = False
-        corners = [(start, 0.0)]
+        vertices = [(start, 0.0)]
         for position, contribution in enumerate(contrast.contributions, 1):
             for offset, effect in ((-0.2, "rate"), (0.2, "mix")):
                 width = contribution.rate_effect if effect == "rate" else contribution.mix_effect
                 style = {"color": PALETTE[2 if effect == "rate" else 4], "label": f"{effect} effect" * (position == 1)}
                 bars = axes.barh(position + offset, width, 0.36, level, **style)
                 axes.bar_label(bars, [writer.format_difference(width, has_unit=False)], padding=3, fontsize=8)
-                corners += [(level, position + offset), (level + width, position + offset)]
+                vertices += [(level, position + offset), (level + width, position + offset)]
                 level += width
-        axes.plot(*zip(*corners, (level, count + 1), strict=True), color=PALETTE[6], linewidth=0.6, zorder=0)
+        axes.plot(*zip(*vertices, (level, count + 1), strict=True), color=PALETTE[6], linewidth=0.6, zorder=0)
         for value, position, color in zip((start, level), (0, count + 1), PALETTE, strict=False):
             axes.plot(value, position, "o", color=color, markersize=9)
             axes.annotate(
                 writer.format_value(value), (value, position), (9, 0), textcoords="offset points", va="center"
             )
-        names = [contribution.comparison.name for contribution in contrast.contributions]
+        names = [contribution.segment.name for contribution in contrast.contributions]
         _label_axes(axes, writer, [contrast.values[0], *names, contrast.values[1]])
     return chart.svg
 

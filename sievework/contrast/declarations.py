@@ -15,7 +15,7 @@ _SETTINGS = [
     "positive_class",
     *(f"findings.{key}" for key in ("contrast", "baseline")),
     *(f"patterns.{key}" for key in ("excluded", "max_length")),
-    *(f"significance.{key}" for key in ("alpha", "leading", "adjust_for")),
+    *(f"significance.{key}" for key in ("alpha", "leading")),
 ]
 
 

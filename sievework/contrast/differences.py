@@ -8,32 +8,26 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import stdtrit
 
-from sievework.findings.counting import RowTotals
-from sievework.findings.outcomes import FindingOutcome, ShiftOutcome
-from sievework.findings.segment_tests import Correlations, SegmentSums
+from sievework.findings.segment_tests import SegmentSums
 from sievework.findings.wording import Wording
 from sievework.statistics.clustered import compute_variance_excess
-from sievework.statistics.effect_sizes import estimate_rate
-from sievework.statistics.means import compute_stratum_moments
+from sievework.statistics.effect_sizes import Z_95, estimate_rate
 
 
 class SideTotals(NamedTuple):
-    count: int
+    row_count: int
     total: Fraction  # the rows of the class, or the sum of the target
 
-    @classmethod
-    def from_totals(cls, totals: RowTotals, outcome: FindingOutcome) -> SideTotals:
-        return cls(totals.count, totals.target_sum if outcome.statistic == "mean" else Fraction(totals.class_count))
-
     @property
-    def mean(self) -> float | None:
-        return float(self.total / self.count) if self.count else None
+    def mean(self) -> float:
+        """NaN without rows."""
+        return float(self.total / self.row_count) if self.row_count else math.nan
 
 
-class Comparison(NamedTuple):
+class SegmentSides(NamedTuple):
     wording: Wording
     baseline: SideTotals
-    second: SideTotals
+    comparison: SideTotals
     is_remainder: bool = False  # of the rows that meet the conditions, it lacks those of earlier segments
 
     @property
@@ -43,52 +37,41 @@ class Comparison(NamedTuple):
         return " and ".join(self.wording.texts) + (", remaining rows" if self.is_remainder else "")
 
     @property
+    def sides(self) -> tuple[SideTotals, SideTotals]:
+        return self.baseline, self.comparison
+
+    @property
     def difference(self) -> float:
-        """0 if a side has no rows."""
-        return 0.0 if self.second.mean is None or self.baseline.mean is None else self.second.mean - self.baseline.mean
+        return self.comparison.mean - self.baseline.mean
 
-    def compare_rest(self, overall: Comparison) -> Comparison:
-        pairs = (overall.baseline, self.baseline), (overall.second, self.second)
-        rest = (SideTotals(whole.count - part.count, whole.total - part.total) for whole, part in pairs)
-        return Comparison(Wording((), ()), *rest)
+    def compute_difference_elsewhere(self, overall: SegmentSides) -> float:
+        pairs = zip(overall.sides, self.sides, strict=True)
+        baseline, comparison = ((both.total - part.total) / (both.row_count - part.row_count) for both, part in pairs)
+        return float(comparison - baseline)
 
 
-def estimate_interval(
-    difference: float, sides: Sequence[SegmentSums], outcome: FindingOutcome, correlations: tuple[Correlations, ...]
-) -> tuple[float, float] | None:
-    """The 95% interval: Newcombe's for rates, Welch's for means, and the jackknife over clusters if it is wider.
+def estimate_margins(sides: Sequence[SegmentSums], is_rate: bool, serial_correlation: float) -> np.ndarray | None:
+    """The 95% margins below and above the difference of the scores: Newcombe's for rates, and Welch's for means.
 
-    `sides` have each side as their segment. None if a side has fewer than two sampling units.
+    Each of `sides` has one side as its segment. Dependent rows scale the margins by the jackknife over clusters, which
+    narrows them for pairs. None if a side has fewer than two sampling units.
     """
-    sums = _join_sides(*sides)
-    by_side = sums.by_stratum[0]
-    counts = by_side[:, 0]
-    unit_counts = [counts, *(np.count_nonzero(cells[:, :, 0], axis=0) for _, cells in sums.by_cell)]
-    if (min_unit_count := np.min(unit_counts)) < 2:
-        return None
-    if isinstance(outcome, ShiftOutcome):
-        variances = np.maximum(by_side[:, 2] - by_side[:, 1] ** 2 / counts, 1e-12) / (counts * (counts - 1))
+    counts, sums, squares, _ = np.transpose([side.by_stratum[0, 1] for side in sides])
+    variances = np.maximum(squares - sums**2 / counts, 1e-12) / (counts * (counts - 1))
+    if is_rate:
+        rates, lows, highs = estimate_rate(sums, counts)
+        margins = np.hypot([rates[1] - lows[1], highs[1] - rates[1]], [highs[0] - rates[0], rates[0] - lows[0]])
+    else:
         degrees_of_freedom = variances.sum() ** 2 / (variances**2 / (counts - 1)).sum()
         margins = np.full(2, stdtrit(degrees_of_freedom, 0.975) * math.sqrt(variances.sum()))
-    else:
-        rates, lows, highs = estimate_rate(by_side[:, 1], counts)
-        margins = np.hypot([rates[1] - lows[1], highs[1] - rates[1]], [highs[0] - rates[0], rates[0] - lows[0]])
-    if correlations:
-        # Without a correlation the test weights all rows equally, as the difference does.
-        design_effect = sums.run_test(outcome, [Correlations(0.0, 0.0)] * len(correlations)).design_effect
-        design_effect *= 1 + compute_variance_excess(1.0, 1.0, max(serial for _, serial in correlations))
-        variance = design_effect * compute_stratum_moments(sums.by_stratum)[0][0] * (1 / counts).sum()
-        margins = np.maximum(margins, stdtrit(min_unit_count - 1, 0.975) * math.sqrt(variance))
-    below, above = (margins * (outcome.scale if isinstance(outcome, ShiftOutcome) else 1)).tolist()
-    return difference - below, difference + above
-
-
-def _join_sides(baseline: SegmentSums, second: SegmentSums) -> SegmentSums:
-    """The second side against the baseline alone, without the rows that are on neither side."""
-
-    def join_sums(outside: np.ndarray, inside: np.ndarray) -> np.ndarray:
-        return np.stack([outside[:, 1], inside[:, 1]], axis=1)
-
-    pairs = zip(baseline.by_cell, second.by_cell, strict=True)
-    by_cell = [(keys, join_sums(outside, inside)) for (keys, outside), (_, inside) in pairs]
-    return SegmentSums(join_sums(baseline.by_stratum, second.by_stratum), by_cell)
+    factors = []
+    for clusterings in zip(*(side.by_cell for side in sides), strict=True):
+        cell_counts, cell_sums = np.array([cells[:, 1, :2] for _, cells in clusterings]).T
+        if (cluster_count := np.count_nonzero(cell_counts, axis=0).min()) < 2:
+            return None
+        differences = np.diff((sums - cell_sums) / (counts - cell_counts))  # each without one cluster
+        design_effect = differences.var() * (len(differences) - 1) / variances.sum()
+        factors.append(design_effect * (stdtrit(cluster_count - 1, 0.975) / Z_95) ** 2)
+    # The variances of two crossed clusterings add, and both include that of independent rows.
+    factor = max(*factors, sum(factors) - 1) if factors else 1.0
+    return margins * math.sqrt(factor * (1 + compute_variance_excess(1.0, 1.0, serial_correlation)))

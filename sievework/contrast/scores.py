@@ -12,23 +12,22 @@ import numpy as np
 from scipy.special import log_ndtr
 
 from sievework.contrast.additive_model import fit_additive_model
-from sievework.findings.outcomes import FindingOutcome, ShiftOutcome
+from sievework.contrast.decomposition import Segmenter
 from sievework.findings.residuals import StratifiedOutcome
-from sievework.findings.selection import ListBuilder
 from sievework.statistics.deviates import normalize_score
 
 MIN_SIDE_COUNT = 5  # the rows of each side, in a segment and outside it
-PLAIN_ALPHA = 0.05  # not corrected for the search: the error rate rests on the adjusted test
+MIN_OVERLAP = 0.05  # the share of the side's variance that the columns must leave
+UNADJUSTED_ALPHA = 0.05  # not corrected for the search: the error rate rests on the adjusted test
 MIN_EFFECT_FACTOR = 0.2  # differences are smaller than outcomes, so a smaller departure is worth listing
 
 
 @dataclass(frozen=True)
 class ContrastScores(StratifiedOutcome):
-    is_second: np.ndarray  # by row: its side
+    is_comparison: np.ndarray  # by row: its side
     values: np.ndarray  # the outcome, with the sign of the direction that is searched
     null_moments: np.ndarray  # (rows, 2): each score's variance and third cumulant if the sides are drawn again
-    difference: float  # d
-    is_balanced: bool  # no column predicts the side
+    adjusted_difference: float | None  # d; None if no column predicts the side
 
     @property
     def min_effect(self) -> float:
@@ -41,60 +40,67 @@ class ContrastScores(StratifiedOutcome):
         return moments
 
     def run_acceptance_test(self, segment: np.ndarray) -> float:
-        cells = 2 * segment + self.is_second
+        cells = 2 * segment + self.is_comparison
         counts = np.bincount(cells, minlength=4)
         if counts.min() < MIN_SIDE_COUNT:
             return 0.0
+        # Where the mix differs, the unadjusted differences, which are reported, can contradict the adjusted ones.
+        if (
+            self.adjusted_difference is not None
+            and self._run_unadjusted_test(segment, cells, counts) > UNADJUSTED_ALPHA
+        ):
+            return 0.0
         # The test of a mean misses the variance of a side that has few rows and, by chance, no case of a rare class.
-        deviations = self.remove_means(segment.astype(np.float64))
+        deviations = segment - segment.mean()
         squares = deviations * deviations
         moments = squares @ self.null_moments[:, 0], (squares * deviations) @ self.null_moments[:, 1]
         z = normalize_score(max(deviations @ self.scores, 0.0), *moments)
-        log_p = max(self.run_test(segment).log_p, float(log_ndtr(-z)))
-        # Where the mix differs, the plain differences, which are the ones reported, can contradict the adjusted ones.
-        is_visible = self.is_balanced or self._test_plain_differences(segment, cells, counts) <= math.log(PLAIN_ALPHA)
-        return log_p if is_visible else 0.0
+        return max(self.run_test(segment).log_p, float(log_ndtr(-z)))
 
-    def _test_plain_differences(self, segment: np.ndarray, cells: np.ndarray, counts: np.ndarray) -> float:
-        """Through scores whose means inside and outside `segment` are exactly its difference and that of the rest."""
+    def _run_unadjusted_test(self, segment: np.ndarray, cells: np.ndarray, counts: np.ndarray) -> float:
+        """The p-value, from scores whose means inside and outside `segment` are exactly the two differences."""
         means = np.bincount(cells, self.values) / counts
         weights = np.repeat(counts[::2] + counts[1::2], 2) / counts * (-1, 1, -1, 1)
         scores = weights[cells] * (self.values - means[cells]) + np.repeat(means[1::2] - means[::2], 2)[cells]
-        return StratifiedOutcome(self.outcome, scores, np.zeros_like(cells), self.clusterings).run_test(segment).log_p
+        return math.exp(replace(self, scores=scores).run_test(segment).log_p)
 
 
-def compute_contrast_scores(
-    builder: ListBuilder, outcome: ShiftOutcome, is_second: np.ndarray, columns: list[int]
-) -> list[ContrastScores]:
-    """For a difference that is higher than elsewhere, and for a lower one. Their unit is `outcome.scale`."""
-    adjusted = builder.stratify_outcome(outcome)
-    bins = [*map(builder.space.assign_bins, columns), adjusted.strata]
+def compute_contrast_scores(segmenter: Segmenter, columns: list[int]) -> list[ContrastScores]:
+    """For a difference that is higher than elsewhere, and for a lower one. Empty if the sides do not overlap."""
+    builder, outcome, is_comparison = segmenter.builder, segmenter.outcome, segmenter.is_comparison
+    # The segments whose share changed stand for the interactions that an additive model lacks.
+    bins = [*map(builder.space.assign_bins, columns), segmenter.assign_rows(segmenter.select_segments())]
 
     def fit_values(values: np.ndarray) -> np.ndarray:
-        design_effects = builder.compute_design_effects(replace(adjusted, scores=values))
-        return fit_additive_model(values, bins, np.append(design_effects[columns], design_effects.max()))
+        design_effects = builder.compute_design_effects(replace(outcome, scores=values))[columns]
+        return fit_additive_model(values, bins, np.append(design_effects, design_effects.max(initial=1)))
 
-    imbalance = fit_values(is_second.astype(np.float64))
-    propensities = np.clip(is_second.mean() + imbalance, 0, 1)
-    sides = is_second - propensities
-    information = max(float(sides @ sides) / len(sides), 1e-9)
-    residuals = adjusted.scores - adjusted.scores.mean() - fit_values(adjusted.scores)
-    difference = float(sides @ residuals) / len(sides) / information
-    residuals = (residuals - difference * sides) / information
+    imbalance = fit_values(is_comparison.astype(np.float64))
+    propensities = np.clip(is_comparison.mean() + imbalance, 0, 1)
+    sides = is_comparison - propensities
+    if not columns or sides.var() < MIN_OVERLAP * is_comparison.var():
+        return []
+    residuals = outcome.residuals - fit_values(outcome.scores)
+    for units, unit_count, _ in outcome.clusterings:
+        # Units that have both sides, such as pairs, are compared with themselves if that is more precise.
+        within_sides, within_residuals = map(replace(outcome, strata=units).remove_means, (sides, residuals))
+        noise_ratio = within_residuals.var() / (residuals.var() or 1) * len(units) / max(len(units) - unit_count, 1)
+        if within_sides.var() / sides.var() > max(noise_ratio, 0.5):
+            sides, residuals = within_sides, within_residuals
+    difference = float(sides @ residuals / (sides @ sides))
+    residuals = (residuals - difference * sides) / (sides @ sides / len(sides))
     variances = propensities * (1 - propensities) * residuals**2
     cumulants = variances * (1 - 2 * propensities) * residuals
-
-    def create_scores(direction: FindingOutcome, sign: int) -> ContrastScores:
-        return ContrastScores(
-            direction,
+    return [
+        ContrastScores(
+            replace(outcome.outcome, name=name),
             sign * sides * residuals,
-            adjusted.strata,
-            adjusted.clusterings,
-            is_second,
-            values=sign * adjusted.scores,
+            outcome.strata,
+            outcome.clusterings,
+            is_comparison,
+            values=sign * outcome.scores,
             null_moments=np.column_stack([variances, sign * cumulants]),
-            difference=sign * difference,
-            is_balanced=not imbalance.any(),
+            adjusted_difference=sign * difference if imbalance.any() else None,
         )
-
-    return [create_scores(outcome, 1), create_scores(replace(outcome, name="low", sign=-1), -1)]
+        for name, sign in (("high", 1), ("low", -1))
+    ]

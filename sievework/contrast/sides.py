@@ -18,8 +18,13 @@ from sievework.findings.source import ColumnBatch
 from sievework.utils.column_names import normalize_name
 from sievework.utils.formatting import format_count, format_names
 
-MAX_MISPLACED_SHARE = 0.05  # of the smaller side's rows; a column that separates the sides that well determines them
-_BASELINE_WORD = re.compile(r"\b(control|ctrl|placebo|base(line)?|holdout|untreated|before|pre|old|previous|off)\b")
+MAX_MISCLASSIFIED_SHARE = (
+    0.05  # of the smaller side's rows; a column that separates the sides that well determines them
+)
+MAX_LEVELS = 32  # a number with more values is tested at one threshold; its values may be those of single subjects
+_BASELINE_WORD = re.compile(
+    r"\b(control|ctrl|placebo|base(line)?|holdout|untreated|no(ne|t)?|standard|default|original|before|pre|old|previous)\b"
+)
 _MONTHS = {
     name.lower(): index for names in (calendar.month_name, calendar.month_abbr) for index, name in enumerate(names)
 }
@@ -38,6 +43,7 @@ def find_contrast_column(name: str, schema: Schema, plan: CleaningPlan) -> int:
         raise InputError(f"findings.contrast names the label, {name!r}. Name the column of the arms or periods.")
     if reason := next((column.drop_reason for column in plan.columns if column.name == name), None):
         problem = "has only one value" if reason == "constant" else f"was dropped by cleaning ({reason})"
+        problem = "is the subject key, dependence.group_column" if name in plan.sampling.key_columns else problem
         raise InputError(f"findings.contrast needs a column with two values, but {name!r} {problem}.")
     raise InputError(f"findings.contrast names {describe_unknown_column(name, names)}")
 
@@ -61,25 +67,27 @@ def list_sides(column: int, schema: Schema, sample: ColumnBatch, baseline: str |
         if (match := index.find_category(baseline, [fold_spelling, fold_number])) is None:
             raise InputError(f"findings.baseline must be one of {format_names(names)}, but it is {baseline!r}.")
         return sorted(sides, key=lambda side: side.name != match)
-    return sides if feature.is_ordered else sorted(sides, key=_rank_side)
+    return sides if feature.is_ordered or feature.kind == "number" else sorted(sides, key=_rank_side)
 
 
-def _rank_side(side: Side) -> tuple[bool, int]:
+def _rank_side(side: Side) -> tuple[bool, list[int], list[int], list[int]]:
     name = normalize_name(side.name)
-    return not _BASELINE_WORD.search(name), _MONTHS.get(name, 0)
+    numbers = [int(digits) for digits in re.findall(r"\d{1,18}", name)]
+    months = [_MONTHS[word] for word in name.split() if word in _MONTHS]
+    return not _BASELINE_WORD.search(name), [number for number in numbers if 1900 < number < 2100], months, numbers
 
 
-def find_determining_columns(schema: Schema, sample: ColumnBatch, is_second: np.ndarray) -> Sequence[int]:
+def find_determining_columns(schema: Schema, sample: ColumnBatch, is_comparison: np.ndarray) -> Sequence[int]:
     """The columns whose categories, or one of whose thresholds, separate the sides."""
     columns = []
     for column, feature in enumerate(schema.features):
         levels, indices = np.unique(sample.get_column(column), return_inverse=True)
-        counts = np.bincount(2 * indices + is_second, minlength=2 * len(levels)).reshape(-1, 2)
-        if feature.kind == "number":
+        counts = np.bincount(2 * indices + is_comparison, minlength=2 * len(levels)).reshape(-1, 2)
+        if feature.kind == "number" and len(levels) > MAX_LEVELS:
             below = counts.cumsum(axis=0)
-            misplaced_count = (below.min(axis=1) + (below[-1] - below).min(axis=1)).min()
+            misclassified_count = (below.min(axis=1) + (below[-1] - below).min(axis=1)).min()
         else:
-            misplaced_count = counts.min(axis=1).sum()
-        if misplaced_count <= MAX_MISPLACED_SHARE * counts.sum(axis=0).min():
+            misclassified_count = counts.min(axis=1).sum()
+        if misclassified_count <= MAX_MISCLASSIFIED_SHARE * counts.sum(axis=0).min():
             columns.append(column)
     return columns

@@ -11,6 +11,7 @@ from tests.contrast.trials import (
     UNIFORM_CASES,
     generate_clusters,
     generate_experiment,
+    generate_pairs,
     generate_periods,
     generate_skewed_target,
     prepare_contrast,
@@ -23,7 +24,7 @@ def analyze(frame, **settings):
 
 
 def list_segments(contrast):
-    return [finding.comparison.name for finding in contrast.findings]
+    return [finding.segment.name for finding in contrast.findings]
 
 
 def expand_counts(cells):
@@ -99,9 +100,9 @@ def test_spark_and_a_sample_give_the_counts_of_all_rows(periods, spark):
     expected = run_contrast(frame)
     assert contrast.searched_row_count < 5200
     assert contrast.overall == expected.overall
-    assert contrast.findings[0].comparison == expected.findings[0].comparison
+    assert contrast.findings[0].segment == expected.findings[0].segment
     assert contrast.interval == pytest.approx(expected.interval)
-    assert contrast.overall.baseline.count + contrast.overall.second.count == frame["side"].count()
+    assert contrast.overall.baseline.row_count + contrast.overall.comparison.row_count == frame["side"].count()
 
 
 def test_a_uniform_difference_states_what_could_have_been_missed():
@@ -142,7 +143,8 @@ def test_the_interval_respects_the_sampling_unit():
     assert run_contrast(frame, positive_class="1").interval == pytest.approx(tuple(expected), abs=0.005)
 
 
-def test_simpsons_paradox_is_named():
+@pytest.mark.parametrize(("copies", "verb"), [(1, "may be"), (4, "is")])
+def test_simpsons_paradox_is_named(copies, verb):
     # Charig and others (1986): two treatments of small and large kidney stones.
     cells = [
         ("open", "small", 81, 87),
@@ -150,10 +152,25 @@ def test_simpsons_paradox_is_named():
         ("pcnl", "small", 234, 270),
         ("pcnl", "large", 55, 80),
     ]
-    summary = analyze(expand_counts(cells), positive_class="1").summary
+    summary = analyze(pd.concat([expand_counts(cells)] * copies), positive_class="1").summary
     assert summary["contrast"]["difference"] > 0 > summary["contrast"]["rate_effect"]
-    assert summary["contrast"]["is_reversal"]
-    assert any("Simpson's paradox" in sentence for sentence in summary["findings"]["contrast"])
+    assert summary["contrast"]["is_reversal"] == (verb == "is")
+    assert any(
+        f"This {verb} a reversal (Simpson's paradox)" in sentence for sentence in summary["findings"]["contrast"]
+    )
+
+
+def test_pairs_are_compared_with_themselves():
+    frame = generate_pairs(np.random.default_rng(0), SEGMENTS["one category"], extra=0.3)
+    contrast = run_contrast(frame)
+    expected = stats.ttest_rel(frame["y"][1000:], frame["y"][:1000]).confidence_interval()
+    assert contrast.interval == pytest.approx(tuple(expected), abs=1e-3)
+    assert list_segments(contrast) == ["plan = pro"]
+
+
+def test_without_another_column_no_segment_is_said_to_be_tested(periods):
+    messages = analyze(periods[["side", "y"]]).summary["findings"]["contrast"]
+    assert messages[1].startswith("No segment was tested")
 
 
 def test_a_segment_that_one_side_lacks_is_all_mix():
@@ -165,16 +182,28 @@ def test_a_segment_that_one_side_lacks_is_all_mix():
 
 
 def test_a_column_that_determines_the_side_is_left_out(periods):
-    is_second = periods["side"] == "test"
-    days = pd.to_timedelta(np.arange(len(periods)) % 28 + 31 * is_second, "D")
-    frame = periods.assign(day=pd.Timestamp("2026-05-01") + days, version=np.where(is_second, "v2", "v1"))
-    contrast = run_contrast(frame)
-    assert {"day", "version"} <= set(contrast.determining_columns) <= {"day", "version", "month(day)"}
+    is_comparison = periods["side"] == "test"
+    days = pd.to_timedelta(np.arange(len(periods)) % 28 + 31 * is_comparison, "D")
+    frame = periods.assign(day=pd.Timestamp("2026-05-01") + days, version=np.where(is_comparison, "v2", "v1"))
+    contrast = run_contrast(frame.assign(shift=np.where(is_comparison, 3, 1 + periods.index % 2 * 4)))
+    assert set(contrast.determining_columns) - {"month(day)"} == {"day", "version", "shift"}
     assert list_segments(contrast)[0] == "plan = pro"
 
 
 @pytest.mark.parametrize(
-    "values", [("placebo", "drug"), ("before", "after"), ("May", "June"), ("no", "yes"), (2025, 2026), (False, True)]
+    "values",
+    [
+        ("placebo", "drug"),
+        ("before", "after"),
+        ("May", "June"),
+        ("May 2026", "June 2026"),
+        ("Q4 2025", "Q1 2026"),
+        ("week9", "week10"),
+        ("no offer", "10% off"),
+        ("no", "yes"),
+        (2025, 2026),
+        (False, True),
+    ],
 )
 def test_the_baseline_is_the_control_or_the_earlier_value(values):
     frame = expand_counts([(side, size, 5, 20) for side in values[::-1] for size in (0, 1)])
