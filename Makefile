@@ -1,7 +1,7 @@
 PYTHON_VERSION := $(shell cat .python-version)
 BIN := .venv/bin
 
-.PHONY: install demo test lint test-system bench reference-pages pins
+.PHONY: install demo test lint test-quick test-system bench reference-pages pins
 
 install: .venv/installed
 
@@ -22,7 +22,9 @@ lint: install
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-test: lint
+test: lint test-quick
+
+test-quick: install
 	$(BIN)/pytest --numprocesses 2 --dist loadfile -m "not system"
 
 # The UI and its daemon, a standalone cluster, kills at every stage, a full disk and fresh installs.

@@ -1,8 +1,10 @@
 import os
 import shutil
+import sqlite3
 from pathlib import Path
 
 import pytest
+from sqlalchemy import Engine, event
 
 from tests.support.cli import invoke_cli
 
@@ -43,6 +45,13 @@ def browser():
         yield playwright.chromium.launch(executable_path=chromium)
 
 
+@event.listens_for(Engine, "connect")
+def disable_sqlite_sync(connection, _):
+    """Dagster opens a connection for each event, and syncs to disk several times for each."""
+    if isinstance(connection, sqlite3.Connection):
+        connection.execute("PRAGMA synchronous = OFF")
+
+
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_makereport():
     return fail_skip_in_ci((yield))
@@ -66,3 +75,6 @@ def pytest_configure():
     for name in ("HOME", "STORAGE", "SPARK_MASTER", "SPARK_CONF", "REDIS_URL"):
         os.environ.pop(f"SIEVEWORK_{name}", None)
     os.environ["SIEVEWORK_UCI_URL"] = "http://127.0.0.1:0"
+    # pytest's and Spark's workers occupy every core, and native threads would spin while they wait for one.
+    for name in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"):
+        os.environ.setdefault(name, "1")
