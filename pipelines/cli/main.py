@@ -15,7 +15,7 @@ from sievework.errors import InputError, ServiceError
 from sievework.stages import STAGES, parse_stages
 
 Command = Callable[..., None]
-_READ_ONLY_COMMANDS = ("list_", "export", "apply", "evaluate")  # they work on a read-only home
+_READ_ONLY_COMMANDS = ("list_", "export", "apply", "evaluate", "compile_")  # they work on a read-only home
 
 
 @click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
@@ -193,3 +193,11 @@ def demo(deployment: Deployment) -> None:
     from pipelines.cli.demo import run_demo
 
     run_demo(deployment)
+
+
+@register_command
+def compile_(deployment: Deployment) -> None:
+    """Compile the kernels ahead of the first run, as when building an image."""
+    from pipelines.cli.compile import compile_kernels
+
+    compile_kernels()

@@ -9,6 +9,7 @@ from typing import Any
 
 from pyspark.sql import SparkSession
 
+from sievework.analysis.background_compilation import compile_in_background
 from sievework.execution import progress
 from sievework.frames.labels import is_column_name
 from sievework.frames.raw_rows import SourceFormat, build_source, get_executor, is_path, read_data
@@ -71,10 +72,10 @@ def analyze(
         read_source=lambda executor: read_data(data, label, executor, format, parsed_settings.reading),
         run_trial=True,
     )
-    with _show_progress():
-        for asset in list_assets(["clean", *selected_stages]):
-            if asset != dataset_report.name:
-                runner.record(get_step(asset))
+    assets = [asset for asset in list_assets(["clean", *selected_stages]) if asset != dataset_report.name]
+    with _show_progress(), compile_in_background(assets):
+        for asset in assets:
+            runner.record(get_step(asset))
     frame_source: dict[str, Any] = {
         "locations": [],
         "label": str(label) if is_column_name(label) else None,
