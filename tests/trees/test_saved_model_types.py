@@ -2,10 +2,14 @@
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 from pyspark.ml import PipelineModel
 
 from sievework import compare_criteria
+from sievework.cleaning.parsing.parsers import ColumnParser
+from sievework.trees.mllib.input_sql import build_number_sql
+from sievework.trees.mllib.sql_syntax import Aliases
 
 INDEX = np.arange(240)
 LEVEL = INDEX % 12
@@ -64,6 +68,17 @@ CASES = {
         ["format_string('%02d:15', level + 6)", "make_dt_interval(0, level + 6, 15)", "level + 6.25"],
     ),
     "decimal comma": ([f"{level},5" for level in LEVEL], {}, ["concat(level, ',5')", "level + 0.5"]),
+    "detection limits": (
+        ["<1.0", *(f"{level}.0" for level in range(1, 11)), ">10.0"] * 20,
+        {},
+        ["CASE level WHEN 0 THEN '<1.0' WHEN 11 THEN '>10.0' ELSE concat(level, '.0*') END"],
+    ),
+    "prefix": ([f"Rs. {level}" for level in LEVEL], {}, ["concat('Rs. ', level)", "level"]),
+    "thousands": (
+        [f"{level + 1}.000,5 €" for level in LEVEL],
+        {},
+        ["concat(level + 1, '.001')", "1000.5 + 1000 * level"],
+    ),
     "sentinel": (
         np.where(LEVEL == 3, -999, LEVEL),
         {"cleaning.missing": ["-999"]},
@@ -91,6 +106,41 @@ def test_every_form_of_a_column_gives_the_training_classes(case, new_york_spark,
     for expression in expressions:
         predictions = model.transform(levels.selectExpr(f"{expression} AS x")).select("predicted_class").collect()
         assert [row[0] for row in predictions] == LABELS[:12].tolist(), expression
+
+
+@pytest.mark.parametrize(
+    "parser",
+    [
+        ColumnParser(type="number", missing_markers=("-999", "<0"), unit_factors={"": 1, "$": 1, "£": 2, "kg": 1000}),
+        ColumnParser(type="number", missing_markers=(), decimal=",", unit_factors={"": 100, "%": 1}, prefix="Rs."),
+    ],
+)
+def test_text_gives_the_numbers_that_cleaning_parses(parser, spark):
+    texts = [
+        "7",
+        "0.29",
+        "1,234",
+        "1.234",
+        "1,234.5",
+        "1.234,5",
+        "12,34,567",
+        "1 234",
+        "1e3",
+        "-999.0",
+        "x",
+        "",
+        "1,2,3",
+    ]
+    texts += ["<1.0", "> 15", "<=2", "<0", "≥3", "7*", "12.-", "12-", "5 (est)", "−4", "１２．５", "5d"]
+    texts += ["$5", "-$5", "$-5", "($40)", "Ł22.47", "1.1 kg", "3 lb", "12 %", "Rs. 5", "-Rs. 5", "<Rs. 1,5"]
+    aliases = Aliases()
+    query = aliases.build_select_sql({"number": build_number_sql("x", parser, aliases)}, "texts")
+    spark.createDataFrame(pa.table({"x": texts})).createOrReplaceTempView("texts")
+    table = spark.sql(query).toArrow()
+    assert table.column_names == ["x", "number"]
+    actual = table["number"].to_numpy()
+    expected = parser.parse_numeric(pa.array(texts)).numbers
+    pd.testing.assert_series_equal(pd.Series(actual, texts), pd.Series(expected, texts), check_exact=True)
 
 
 @pytest.mark.parametrize("zone", [None, "Asia/Kolkata"])

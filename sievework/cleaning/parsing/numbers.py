@@ -1,6 +1,6 @@
 """Locale-formatted numbers: 1,234.5 and 1.234,5 and 12 % and ($40) and 87.6 kg and <0.5."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -23,7 +23,7 @@ from sievework.utils.value_syntax import (
 
 _QUANTITY = build_number_pattern(f"{SYMBOL}|{UNIT_SUFFIX}")
 _ASCII_QUANTITY = _QUANTITY.replace(r"\pL", "A-Za-z")  # RE2 takes 10 ms to compile the class of all letters
-_PARTS = (
+NUMBER_PARTS = (
     rf"^(?P<sign>[+-]?)(?P<prefix>[^\d.,+-]*)(?P<digits>[+-]?[\d.,'’{SPACES}]*\d[.,]?(?:[eE][+-]?\d+)?)(?P<suffix>.*)$"
 )
 _LEADING_MARKER = "[<>]=?|=[<>]|[=≤≥≦≧~≈∼±*†‡']"
@@ -31,7 +31,19 @@ _TRAILING_MARKER = r"\*{1,3}|[+†‡§?!^]|\([A-Za-z.]{1,8}\)|\[\w{1,3}\]|[.,]-
 _MARKED = rf"(?:{_LEADING_MARKER}).*\d.*|.*\d.*(?:{_TRAILING_MARKER})|[\d.,]+-"
 # A file whose only non-ASCII character is a currency sign gives no evidence of its code page.
 _MISDECODED_SIGNS = {"£": "ŁЈฃ｣ú", "€": "ЂÄÇ\x80", "¥": "ĄҐ"}
-_LIMIT_DIGITS = 4  # a value beyond a detection limit differs from the limit in this significant digit
+LIMIT_DIGITS = 4  # a value beyond a detection limit differs from the limit in this significant digit
+ABOVE_LIMIT = ">[^=].*"
+BELOW_LIMIT = "<[^=].*"
+SCALED_DIGITS = 14  # significant digits of a converted number, since 0.29 * 100 is not 29
+
+# Patterns and their replacements, valid in RE2 and in Java, so that the saved tree model applies them too.
+type Rewrite = tuple[str, str]
+MARKER_REWRITES = [(f"^(?:{_LEADING_MARKER}) *| *(?:{_TRAILING_MARKER})$", ""), (r"^([\d.,]+)-$", r"-\1")]
+SIGN_REWRITES = [
+    ("[−–]", "-"),
+    *((rf"(^|[-(\d ])[{variants}]([-\d .,)]|$)", rf"\1{sign}\2") for sign, variants in _MISDECODED_SIGNS.items()),
+]
+ACCOUNTING_REWRITE = (r"^\((.*)\)$", r"-\1")
 
 
 class NumberMatches(NamedTuple):
@@ -50,11 +62,22 @@ class NumberMatches(NamedTuple):
 
 def normalize_signs(strings: pa.Array) -> pa.Array:
     """Dashes become minus signs, and misdecoded currency signs that are not part of a word become the real ones."""
-    if not pc.string_is_ascii(strings).false_count:
-        return strings
-    strings = pc.replace_substring_regex(strings, "[−–]", "-")
-    for sign, variants in _MISDECODED_SIGNS.items():
-        strings = pc.replace_substring_regex(strings, rf"(^|[-(\d ])[{variants}]([-\d .,)]|$)", rf"\1{sign}\2")
+    return _rewrite_strings(strings, SIGN_REWRITES) if pc.string_is_ascii(strings).false_count else strings
+
+
+def normalize_units(unit_factors: Mapping[str, float]) -> dict[str, float]:
+    """`unit_factors`, by the units that `match_numbers` extracts."""
+    units = normalize_signs(to_string_array([*map(fold_width, unit_factors)])).to_pylist()
+    return dict(zip(units, unit_factors.values(), strict=True))
+
+
+def list_prefix_rewrites(prefix: str) -> list[Rewrite]:
+    return [(rf"^([-(]?)\Q{prefix}\E[{SPACES}]*", r"\1")] if prefix else []
+
+
+def _rewrite_strings(strings: pa.Array, rewrites: Iterable[Rewrite]) -> pa.Array:
+    for pattern, replacement in rewrites:
+        strings = pc.replace_substring_regex(strings, pattern, replacement)
     return strings
 
 
@@ -63,15 +86,12 @@ def match_numbers(strings: pa.Array, column_prefix: str = "") -> NumberMatches:
     is_marked = np.zeros(len(strings), bool)
     if match_pattern(strings, r".*[^\d.,eE+-].*|.*[eE+-]").any() or column_prefix:
         if (is_marked := match_pattern(strings, _MARKED)).any():
-            strings = pc.replace_substring_regex(strings, f"^(?:{_LEADING_MARKER}) *| *(?:{_TRAILING_MARKER})$", "")
-            strings = pc.replace_substring_regex(strings, r"^([\d.,]+)-$", r"-\1")
-        strings = normalize_signs(strings)
-        if column_prefix:
-            strings = pc.replace_substring_regex(strings, rf"^([-(]?)\Q{column_prefix}\E[{SPACES}]*", r"\1")
+            strings = _rewrite_strings(strings, MARKER_REWRITES)
+        strings = _rewrite_strings(normalize_signs(strings), list_prefix_rewrites(column_prefix))
         quantity = _ASCII_QUANTITY if pc.all(pc.string_is_ascii(strings)).as_py() else _QUANTITY
         strings = pc.if_else(match_pattern(strings, quantity), strings, None)
-        strings = pc.replace_substring_regex(strings, r"^\((.*)\)$", r"-\1")  # accounting notation
-        sign, prefix, digits, suffix = pc.extract_regex(strings, _PARTS).flatten()
+        strings = _rewrite_strings(strings, [ACCOUNTING_REWRITE])
+        sign, prefix, digits, suffix = pc.extract_regex(strings, NUMBER_PARTS).flatten()
         strings = pc.binary_join_element_wise(sign, digits, "")
         units = pc.binary_join_element_wise(pc.utf8_trim(prefix, SPACES), pc.utf8_trim(suffix, SPACES), "")
     is_valid = {mark: match_pattern(strings, f"[+-]?{build_digits_pattern(mark)}") for mark in OTHER_MARK}
@@ -83,18 +103,16 @@ def parse_numbers(strings: pa.Array, mark: DecimalMark, unit_factors: Mapping[st
     if mark == "." and unit_factors.get("") == 1 and (floats := parse_float_literals(strings)) is not None:
         return floats
     matches = match_numbers(strings, prefix)
-    units = normalize_signs(to_string_array([*map(fold_width, unit_factors)])).to_pylist()
-    unit_factors = dict(zip(units, unit_factors.values(), strict=True))
-    factors = StringLookup(unit_factors, pa.float64())(matches.units).to_numpy(zero_copy_only=False)
+    factors = StringLookup(normalize_units(unit_factors), pa.float64())(matches.units).to_numpy(zero_copy_only=False)
     with np.errstate(over="ignore"):
         numbers = convert_digits(matches, mark) * factors
     numbers[np.isinf(numbers)] = np.nan
     if matches.is_marked.any():
-        directions = match_pattern(strings, ">[^=].*").astype(int) - match_pattern(strings, "<[^=].*")
-        exponents = np.floor(np.log10(np.where(numbers == 0, 1, np.abs(numbers)))) + 1 - _LIMIT_DIGITS
+        directions = match_pattern(strings, ABOVE_LIMIT).astype(int) - match_pattern(strings, BELOW_LIMIT)
+        exponents = np.floor(np.log10(np.where(numbers == 0, 1, np.abs(numbers)))) + 1 - LIMIT_DIGITS
         numbers += directions * 10**exponents
     is_scaled = ((factors != 1) | matches.is_marked) & ~np.isnan(numbers)
-    numbers[is_scaled] = [float(f"{number:.14g}") for number in numbers[is_scaled].tolist()]  # 0.29 * 100 is not 29
+    numbers[is_scaled] = [float(f"{number:.{SCALED_DIGITS}g}") for number in numbers[is_scaled].tolist()]
     return numbers
 
 

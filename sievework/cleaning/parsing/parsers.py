@@ -37,7 +37,7 @@ class ColumnParser(Model):
     short_clock: ShortClock = "h:mm"
     time_zone: str | None = None  # of a typed source's timestamps
     calendar_part: CalendarPart | None = None  # the values are dates, and the result is this part of them
-    try_fast_path: bool = False  # affects speed only
+    try_fast_path: bool = False  # the sample held only float literals; `parse_numeric` gives the same either way
 
     @property
     def has_plain_numbers(self) -> bool:

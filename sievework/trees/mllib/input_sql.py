@@ -13,6 +13,8 @@ from sievework.cleaning.parsing.category_index import fold_number, parse_code
 from sievework.cleaning.parsing.dates import EPOCH_FORMATS, FORMATS_BY_DIGITS, MAX_SECONDS, SECONDS_PER_DAY
 from sievework.cleaning.parsing.parsers import ColumnParser, parse_sentinels
 from sievework.trees.binning import MAX_FLOAT, BinnedColumn, CategoricalColumn
+from sievework.trees.mllib.number_sql import build_parsed_number_sql
+from sievework.trees.mllib.sql_syntax import Aliases, build_lookup_sql, quote_literal
 from sievework.utils.value_syntax import MISSING_MARKERS
 
 _EPOCH = "TIMESTAMP_NTZ'1970-01-01 00:00:00'"
@@ -24,11 +26,11 @@ _DEFAULT_DECISION = ColumnDecision(
 )
 
 
-def build_input_sql(column: BinnedColumn, decisions: Mapping[str, ColumnDecision]) -> str:
+def build_input_sql(column: BinnedColumn, decisions: Mapping[str, ColumnDecision], aliases: Aliases) -> str:
     feature = column.feature
     decision = decisions.get(feature.source or feature.name, _DEFAULT_DECISION)
     quoted = (feature.source or feature.name).replace("`", "``")
-    source = f"IDENTIFIER({_quote_literal(f'`{quoted}`')})"
+    source = f"IDENTIFIER({quote_literal(f'`{quoted}`')})"
     if decision.parser.type in ("date", "timestamp"):
         source = _build_date_sql(source, decision.parser)
     if feature.source and (part := decisions[feature.name].parser.calendar_part):
@@ -41,16 +43,19 @@ def build_input_sql(column: BinnedColumn, decisions: Mapping[str, ColumnDecision
     elif feature.unit == "date":
         number = _build_days_sql(source)
     else:
-        number = source if feature.source else _build_number_sql(source, decision.parser)
+        number = source if feature.source else build_number_sql(source, decision.parser, aliases)
     # The comparison fails for null, NaN and infinity, which all count as missing.
     return f"if(abs(double({number})) <= {MAX_FLOAT}D, double({number}), double('{column.missing_value}'))"
 
 
-def _build_number_sql(source: str, parser: ColumnParser) -> str:
-    """From its text, a FLOAT is 0.7 and not 0.699999988."""
+def build_number_sql(source: str, parser: ColumnParser, aliases: Aliases) -> str:
+    """From its text, a FLOAT is 0.7 and not 0.699999988. Strings are parsed, unless training had only literals."""
     text = f"trim(string({source}))"
-    literal = f"if(contains({text}, ','), translate({text}, ',.', '.'), {text})" if parser.decimal == "," else text
-    number = _mask_sentinels(f"try_cast({literal} AS DOUBLE)", parser)
+    number = f"try_cast({text} AS DOUBLE)"
+    if not parser.try_fast_path:
+        parsed = build_parsed_number_sql(_mask_placeholders(text, text, parser), parser, aliases)
+        number = f"if(typeof({source}) = 'string', {parsed}, {number})"
+    number = _mask_sentinels(number, parser)
     seconds = f"double(CAST(try_cast({text} AS INTERVAL DAY TO SECOND) AS DECIMAL(20, 6)))"
     if parser.seconds_per_unit:
         seconds = f"coalesce({_build_clock_sql(text, parser)}, {seconds}) / {parser.seconds_per_unit}"
@@ -70,8 +75,13 @@ def _build_date_sql(source: str, parser: ColumnParser) -> str:
         converted = _build_number_date_sql(_mask_sentinels(number, parser), parser.date_format)
         with_offset = f"date_format(try_cast({source} AS TIMESTAMP), 'yyyy-MM-dd HH:mm:ssXXX')"
         source = f"if(typeof({source}) = 'timestamp', {with_offset}, if({number} IS NULL, {text}, {converted}))"
-    placeholders = ", ".join(_quote_literal(marker) for marker in parser.missing_markers if re.search(r"\d", marker))
-    return f"if(lower({text}) IN ({placeholders}), NULL, {source})" if placeholders else source
+    return _mask_placeholders(source, text, parser)
+
+
+def _mask_placeholders(value: str, text: str, parser: ColumnParser) -> str:
+    """`value`, or null if `text` is a missing marker. Those without a digit are unparsable anyway."""
+    placeholders = ", ".join(quote_literal(marker) for marker in parser.missing_markers if re.search(r"\d", marker))
+    return f"if(lower({text}) IN ({placeholders}), NULL, {value})" if placeholders else value
 
 
 def _build_number_date_sql(number: str, date_format: str) -> str:
@@ -90,14 +100,14 @@ def _build_number_date_sql(number: str, date_format: str) -> str:
 def _build_clock_sql(text: str, parser: ColumnParser) -> str:
     """The seconds of 08:15 or 26:10:05."""
     first, second, third = (
-        f"try_cast(regexp_extract({text}, {_quote_literal(_CLOCK)}, {group}) AS DOUBLE)" for group in (1, 2, 3)
+        f"try_cast(regexp_extract({text}, {quote_literal(_CLOCK)}, {group}) AS DOUBLE)" for group in (1, 2, 3)
     )
     seconds = f"({first} * 3600 + {second} * 60)"
     return f"coalesce({seconds} + {third}, {seconds} / {60 if parser.short_clock == 'm:ss' else 1})"
 
 
 def _build_boolean_sql(text: str) -> str:
-    return _build_lookup_sql({"'false'": 0, "'true'": 1}, f"lower({text})")
+    return build_lookup_sql({"'false'": 0, "'true'": 1}, f"lower({text})")
 
 
 def _build_seconds_sql(source: str) -> str:
@@ -107,7 +117,7 @@ def _build_seconds_sql(source: str) -> str:
 
 
 def _build_has_zone_sql(source: str) -> str:
-    return f"typeof({source}) = 'timestamp' OR string({source}) RLIKE {_quote_literal(_ZONE_SUFFIX)}"
+    return f"typeof({source}) = 'timestamp' OR string({source}) RLIKE {quote_literal(_ZONE_SUFFIX)}"
 
 
 def _build_days_sql(source: str) -> str:
@@ -124,11 +134,11 @@ def _build_calendar_sql(source: str, part: CalendarPart, parser: ColumnParser) -
         wall_clock = f"date_from_unix_date(int({_build_days_sql(source)}))"
     elif parser.time_zone:
         in_utc = f"timestampadd(SECOND, unix_seconds(try_cast({source} AS TIMESTAMP)), {_EPOCH})"
-        converted = f"convert_timezone('UTC', {_quote_literal(parser.time_zone)}, {in_utc})"
+        converted = f"convert_timezone('UTC', {quote_literal(parser.time_zone)}, {in_utc})"
         wall_clock = f"if({_build_has_zone_sql(source)}, {converted}, {wall_clock})"
     if part == "hour":
         return f"hour({wall_clock})"
-    names = ", ".join(map(_quote_literal, CATEGORY_NAMES[part]))
+    names = ", ".join(map(quote_literal, CATEGORY_NAMES[part]))
     date = f"date({wall_clock})"
     return f"get(array({names}), {f'weekday({date})' if part == 'weekday' else f'month({date}) - 1'})"
 
@@ -151,22 +161,11 @@ def _build_categorical_sql(column: CategoricalColumn, source: str, decision: Col
     text = f"string({source})"
     normalized = rf"regexp_replace(trim(regexp_replace(lower(coalesce({text}, '')), '\\s+', ' ')), '[.]0+$', '')"
     lookups = [
-        _build_lookup_sql({_quote_literal(spelling): code for spelling, code in spellings.items()}, key)
+        build_lookup_sql({quote_literal(spelling): code for spelling, code in spellings.items()}, key)
         for spellings, key in ((exact_codes, text), (normalized_codes, normalized))
     ]
     if unambiguous := {f"{number!r}D": min(group) for number, group in numeric_codes.items() if len(group) == 1}:
         is_code = f"typeof({source}) != 'string' OR {normalized} RLIKE '^[0-9]+$'"  # as text, 3.1 is not 3.10
         key = f"coalesce({_build_boolean_sql(normalized)}, if({is_code}, try_cast({text} AS DOUBLE), NULL))"
-        lookups.append(_build_lookup_sql(unambiguous, key))
+        lookups.append(build_lookup_sql(unambiguous, key))
     return f"double(coalesce({', '.join(lookups)}, {unknown}))"
-
-
-def _build_lookup_sql(codes: Mapping[str, int], key: str) -> str:
-    """The keys of `codes` are SQL literals."""
-    entries = ", ".join(f"{literal}, {code}" for literal, code in codes.items())
-    return f"try_element_at(map({entries}), {key})"
-
-
-def _quote_literal(text: str) -> str:
-    """Escape all but letters, digits and spaces, since Spark expands ${...} and __THIS__ even inside quotes."""
-    return "'" + re.sub("[^A-Za-z0-9 ]", lambda match: f"\\U{ord(match[0]):08x}", text) + "'"

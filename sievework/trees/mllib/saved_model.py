@@ -16,6 +16,7 @@ import pyarrow.parquet as pq
 from sievework.cleaning.inference.cleaning_plan import ColumnDecision
 from sievework.trees.binning import CategoricalColumn
 from sievework.trees.mllib.input_sql import build_input_sql
+from sievework.trees.mllib.sql_syntax import Aliases
 from sievework.trees.selected_tree import SelectedTree
 from sievework.trees.tree import LEAF, get_left_mask
 from sievework.utils import arrow_lists
@@ -43,10 +44,12 @@ _NODE_SCHEMA = pa.schema(
 def serialize_model(selected_tree: SelectedTree, decisions: Mapping[str, ColumnDecision]) -> dict[str, bytes]:
     """Map each path within the model's directory to its content."""
     used_columns = sorted(set(selected_tree.tree.column.tolist()) - {LEAF})
+    aliases = Aliases()
     # A tree that is one leaf reads no column, but MLlib requires a non-empty vector.
-    expressions = [build_input_sql(selected_tree.columns[index], decisions) for index in used_columns] or ["0D"]
+    expressions = [build_input_sql(selected_tree.columns[index], decisions, aliases) for index in used_columns] or [
+        "0D"
+    ]
     inputs = {f"tree_input_{index}": expression for index, expression in enumerate(expressions)}
-    select_list = ", ".join(f"{expression} AS {name}" for name, expression in inputs.items())
     tree = {
         "featuresCol": "tree_inputs",
         "predictionCol": "tree_class_index",
@@ -63,7 +66,7 @@ def serialize_model(selected_tree: SelectedTree, decisions: Mapping[str, ColumnD
     shape = {"numFeatures": len(inputs), "numClasses": len(selected_tree.classes)}
     stages = {
         "encode": _serialize_metadata(
-            "feature.SQLTransformer", "encode", {"statement": f"SELECT *, {select_list} FROM __THIS__"}
+            "feature.SQLTransformer", "encode", {"statement": aliases.build_select_sql(inputs, "__THIS__")}
         ),
         "gather": _serialize_metadata(
             "feature.VectorAssembler", "gather", {"inputCols": [*inputs], "outputCol": "tree_inputs"}
