@@ -231,7 +231,7 @@ def _convert_column(values: pa.Array, field_type: pa.DataType) -> pa.Array:
 
 
 def to_baskets(columns: dict[str, pa.Array]) -> pa.ListArray:
-    if lists := next((column for column in columns.values() if is_list_type(column.type)), None):
+    if (lists := next((column for column in columns.values() if is_list_type(column.type)), None)) is not None:
         items = to_field_strings(lists.flatten())
         baskets = arrow_lists.from_lengths(pc.list_value_length(lists).fill_null(0).to_numpy(), items)
         return arrow_lists.filter_values(baskets, arrow_lists.to_mask(items.is_valid()))

@@ -76,6 +76,13 @@ def test_many_unseen_values_give_a_warning(tmp_path):
     assert "2 of 2 values were never seen" in run.output
 
 
+def test_a_spark_frame_gives_the_warning_too(spark):
+    values = draw_values(["north", "south", "east", "west"])
+    results = analyze_column(values, values == "north")
+    with pytest.warns(UserWarning, match="'x': 3 of 4 values were never seen"):
+        results.match_findings(spark.createDataFrame(pd.DataFrame({"x": ["N", "S", "E", "west"]})))
+
+
 @pytest.mark.parametrize(("shop_count", "status"), [(400, "were never seen"), (10**6, "were rare or never seen")])
 def test_rare_values_give_a_warning_only_if_they_are_new(shop_count, status):
     rng = np.random.default_rng(3)

@@ -1,8 +1,10 @@
 """Matches the rows of a pandas, polars, Arrow or Spark frame."""
 
+import os
 import warnings
 from collections.abc import Sequence
 from functools import partial
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -10,11 +12,11 @@ import pandas as pd
 import pyarrow as pa
 
 from sievework.errors import InputError
-from sievework.execution.executor import Batches, map_partitions, to_spark_frame
+from sievework.execution.executor import Batches, map_partitions, take_first_rows, to_spark_frame
 from sievework.findings.matching.matcher import FindingMatcher, Matches, resolve_names
 from sievework.frames.column_types import get_spark_schema
 from sievework.frames.conversion import is_lazy_frame, is_spark_frame, to_arrow_table
-from sievework.frames.raw_rows import to_baskets
+from sievework.frames.raw_rows import is_quantity_type, to_baskets
 from sievework.utils.arrow_text import is_list_type, is_number_type, to_field_strings
 from sievework.utils.formatting import format_names
 
@@ -22,6 +24,7 @@ if TYPE_CHECKING:
     from pyspark.sql import DataFrame
 
 _BATCH_ROWS = 100_000  # keeps the strings of a batch within Arrow's 32-bit offsets
+_PACKAGE_DIRECTORY = f"{Path(__file__).parents[2]}{os.sep}"
 
 
 def match_frame(matcher: FindingMatcher, frame: Any, keep: Sequence[str] | str = ()) -> pd.DataFrame | DataFrame:
@@ -40,10 +43,7 @@ def match_frame(matcher: FindingMatcher, frame: Any, keep: Sequence[str] | str =
         frame = pd.Series(frame, dtype=object)
     table = to_arrow_table(frame, allow_empty=True)
     positions, kept_positions = _select_columns(matcher, table.schema), _find_kept_columns(keep, table.column_names)
-    used = table.select(list(positions.values())).rename_columns(list(positions))
-    parts = [_match_batch(matcher, batch) for batch in used.to_batches(_BATCH_ROWS) if len(batch) and matcher.findings]
-    for message in matcher.list_warnings([part.value_counts for part in parts]):
-        warnings.warn(message, stacklevel=3)
+    parts = _match_table(matcher, table.select(list(positions.values())).rename_columns(list(positions)))
     result = pd.DataFrame(index=pd.RangeIndex(len(table) if index is None else len(index)))
     for name, position in zip(keep, kept_positions, strict=True):
         result[name] = table.column(position).to_pandas()
@@ -53,6 +53,14 @@ def match_frame(matcher: FindingMatcher, frame: Any, keep: Sequence[str] | str =
     }
     result = pd.concat([result, pd.DataFrame(columns, result.index)], axis=1) if columns else result
     return result if index is None else result.set_axis(index)
+
+
+def _match_table(matcher: FindingMatcher, table: pa.Table) -> list[Matches]:
+    """The matches of each batch. Warns of unparsable and unseen values."""
+    parts = [_match_batch(matcher, batch) for batch in table.to_batches(_BATCH_ROWS) if len(batch) and matcher.findings]
+    for message in matcher.list_warnings([part.value_counts for part in parts]):
+        warnings.warn(message, skip_file_prefixes=(_PACKAGE_DIRECTORY,))
+    return parts
 
 
 def _match_spark_frame(matcher: FindingMatcher, frame: DataFrame, keep: list[str]) -> DataFrame:
@@ -69,6 +77,9 @@ def _match_spark_frame(matcher: FindingMatcher, frame: DataFrame, keep: list[str
         return selected.select(selected.columns[: len(keep)]).toDF(*keep)
     fields = list(schema)
     _select_columns(matcher, pa.schema(fields[len(keep) :]))  # validates the types before any task runs
+    if not frame.isStreaming:  # the result is lazy, so its rows cannot give the warnings
+        first_rows = take_first_rows(selected, _BATCH_ROWS, selected.columns[len(keep) :])
+        _match_table(matcher, first_rows.rename_columns(list(positions)))
     output_schema = pa.schema([*fields[: len(keep)], *((name, pa.bool_()) for name in matcher.output_names)])
     match_partition = partial(_match_partition, matcher=matcher, names=list(positions), schema=output_schema)
     return to_spark_frame(map_partitions(selected, match_partition, output_schema))
@@ -105,8 +116,7 @@ def _select_columns(matcher: FindingMatcher, schema: pa.Schema) -> dict[str, int
             raise InputError(f"Baskets need a column of lists, or a column for each item. {error}") from None
     for name, position in positions.items():
         data_type = schema.field(position).type
-        is_flag = is_number_type(data_type) or pa.types.is_boolean(data_type) or pa.types.is_null(data_type)
-        if pa.types.is_nested(data_type) or (matcher.kind == "baskets" and not is_flag):
+        if pa.types.is_nested(data_type) or (matcher.kind == "baskets" and not is_quantity_type(data_type)):
             expected = "flags or quantities" if matcher.kind == "baskets" else "single values"
             raise InputError(f"Column {name!r} must hold {expected}, but its type is {data_type}.")
     return positions
