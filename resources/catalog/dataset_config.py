@@ -2,6 +2,7 @@
 
 import copy
 import io
+import os
 from collections.abc import Iterable, Iterator, Mapping, MutableMapping
 from dataclasses import dataclass
 from functools import cached_property, reduce
@@ -15,11 +16,13 @@ from sievework.base_model import set_nested
 from sievework.errors import InputError
 from sievework.reading.io.locations import to_absolute_source
 from sievework.settings import Settings, Source
+from sievework.utils.storage_path import StoragePath
 from sievework.utils.uris import validate_no_credentials
 
 VERSION = 1
 _COMMAND_SETTINGS_KEY = "set_by_command"
-_RESERVED_KEYS = ("version", "source", "label", "format", _COMMAND_SETTINGS_KEY)
+_EXTERNAL_SOURCE_KEY = "external_source"  # the source is in an inbox that was never this home's
+_RESERVED_KEYS = ("version", "source", "label", "format", _COMMAND_SETTINGS_KEY, _EXTERNAL_SOURCE_KEY)
 
 
 @dataclass(frozen=True)
@@ -44,7 +47,7 @@ class DatasetConfig:
             )
         config = cls(name, document, home).validate()
         locations = tuple(_relocate_inbox_file(location, name, home) for location in config.source.locations)
-        if locations == config.source.locations:
+        if document.get(_EXTERNAL_SOURCE_KEY) or locations == config.source.locations:
             return config
         return config.update(Source(locations=locations), None, None, (), keep_settings=True)
 
@@ -98,6 +101,9 @@ class DatasetConfig:
         if source:
             locations = [_to_home_relative(location, self.home) for location in source.locations]
             document["source"] = locations[0] if len(locations) == 1 else locations
+            document.pop(_EXTERNAL_SOURCE_KEY, None)
+            if any(map(_is_absolute_inbox_path, locations)):
+                document[_EXTERNAL_SOURCE_KEY] = True
         if label and label.startswith("file:"):
             label = f"file:{_to_home_relative(label.removeprefix('file:'), self.home)}"
         if source and not keep_settings:
@@ -136,14 +142,19 @@ def _to_home_relative(location: str, home: Path) -> str:
     return str(path.relative_to(home)) if is_inside else location
 
 
+def _is_absolute_inbox_path(location: str) -> bool:
+    return Path(location).is_absolute() and Path(location).parent.name == "inbox"
+
+
 def _relocate_inbox_file(location: str, name: str, home: Path) -> str:
     """Releases before 0.3 saved an inbox file's absolute path, which after a move or copy is in the original home."""
     path = Path(location)
-    if not (path.is_absolute() and path.parent.name == "inbox" and (home / "inbox" / path.name).exists()):
+    if not (_is_absolute_inbox_path(location) and (home / "inbox" / path.name).exists()):
         return location
     original_home = path.parents[1]
-    is_moved_or_copied = not original_home.exists() or (original_home / "datasets" / f"{name}.yaml").exists()
-    return str(home / "inbox" / path.name) if is_moved_or_copied else location
+    original_text = StoragePath.parse(original_home / "datasets" / f"{name}.yaml").read_bytes() or b""
+    is_copied = os.fsencode(location) in original_text
+    return str(home / "inbox" / path.name) if is_copied or not original_home.exists() else location
 
 
 def _parse_assignments(assignments: Iterable[str]) -> Iterator[tuple[str, Any]]:

@@ -68,3 +68,27 @@ def test_another_directory_named_inbox_is_read_as_given(catalog, source, tmp_pat
     other_source = str(write_table(tmp_path / "inbox" / source.name))
     catalog.register(DatasetRequest([other_source]))
     assert catalog.load("fruit").source.locations == (other_source,)
+
+
+@pytest.mark.parametrize("is_saved_as_absolute", [False, True])
+def test_a_command_may_name_the_inbox_of_another_home(catalog, source, tmp_path, is_saved_as_absolute):
+    catalog.register(DatasetRequest([str(source)]))
+    if is_saved_as_absolute:
+        catalog.get_path("fruit").write_text(f"version: 1\nsource: {source}\n")
+    other = Catalog(HomeDirectory(tmp_path / "other"))
+    other.home.create()
+    own_source = str(write_table(other.home.inbox / source.name, 20))
+    other.register(DatasetRequest([str(source)]))
+    assert other.load("fruit").source.locations == (str(source),)
+    catalog.home.root.rename(tmp_path / "unmounted")
+    assert other.load("fruit").source.locations == (str(source),)
+    assert other.register(DatasetRequest([own_source], name="fruit")).has_only_source
+
+
+def test_a_written_path_may_name_the_inbox_of_another_home(catalog, source, tmp_path):
+    catalog.register(DatasetRequest([str(source)]))
+    other = Catalog(HomeDirectory(tmp_path / "other"))
+    other.home.create()
+    write_table(other.home.inbox / source.name, 20)
+    other.get_path("fruit").write_text(f"source: {source}\n")
+    assert other.load("fruit").source.locations == (str(source),)
