@@ -84,6 +84,13 @@ def format_number(number: float, unit: str | None = None) -> str:
     return repr(float(number) + 0.0).removesuffix(".0")
 
 
+class ClassNoun(NamedTuple):
+    """What sentences call the classes of a label."""
+
+    singular: str = "class"
+    plural: str = "classes"
+
+
 class SamplingDesign(Model):
     """Which rows depend on each other. Every stage reads all rows, and takes its uncertainty from the clusters."""
 
@@ -129,6 +136,10 @@ class Schema(Model):
     target_type: Literal["class", "number"] = "class"  # a number's classes are its ordered quantile bins
     class_edges: tuple[float, ...] = ()  # of a numeric target, as `Feature.edges`
     design: SamplingDesign = SamplingDesign()
+
+    @property
+    def class_noun(self) -> ClassNoun:
+        return ClassNoun("range", "ranges") if self.target_type == "number" else ClassNoun()
 
     def to_states(self, values: np.ndarray) -> np.ndarray:
         """The state of every cell of `values` (rows, features), as int32 in column-major order."""
@@ -182,6 +193,7 @@ class Transactions:
     classes: tuple[str, ...] = ()
     class_counts: tuple[int, ...] = ()
     stratum_count: int = 1
+    class_noun: ClassNoun = field(default_factory=ClassNoun)
     design: SamplingDesign = field(default_factory=SamplingDesign)
     related_items: tuple[tuple[int, ...], ...] = ()  # the ids of each date's items, with its calendar features'
 

@@ -80,6 +80,7 @@ def build_transactions(
         classes=schema.classes,
         class_counts=schema.class_counts,
         stratum_count=strata.stratum_count if strata else 1,
+        class_noun=schema.class_noun,
         design=schema.design,
         related_items=group_related_items(schema),
     )

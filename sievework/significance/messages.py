@@ -34,10 +34,11 @@ def format_headline(result: MultipleTestingResult) -> str:
             "significant if the rows were independent. No error rate is guaranteed, and all may be false discoveries."
         )
     verb = "is" if discovery_count == 1 else "are"
+    noun = result.transactions.class_noun.singular
     if len(result.data.margins.class_counts) == 2:
-        claim = f"{format_count(pattern_count, 'pattern')} tested {verb} associated with a class"
+        claim = f"{format_count(pattern_count, 'pattern')} tested {verb} associated with a {noun}"
     else:
-        claim = f"{result.statistics.histograms.test_count:,} pattern-class pairs {verb} significant"
+        claim = f"{result.statistics.histograms.test_count:,} pattern-{noun} pairs {verb} significant"
     return f"{discovery_count:,} of {claim}, with {control}."
 
 
@@ -48,7 +49,8 @@ def format_explanations(result: MultipleTestingResult, classes: Sequence[Any]) -
         return ["Lower patterns.min_count, or loosen the limits on the patterns."]
     margins = result.data.margins
     if margins.stratum_count > 1 and np.count_nonzero(margins.counts, axis=1).max() < 2:
-        return ["Each stratum has a single class, so no rows can be compared. Adjust for fewer or coarser columns."]
+        noun = result.transactions.class_noun.singular
+        return [f"Each stratum has a single {noun}, so no rows can be compared. Adjust for fewer or coarser columns."]
     if result.is_clustered:
         return [] if result.decision.discoveries else [_explain_no_discoveries(result)]
     if settings.permutations < (min_permutations := corrections.compute_min_permutations(settings.alpha)):
@@ -128,7 +130,8 @@ def _explain_untestable_classes(result: MultipleTestingResult, classes: Sequence
         return [f"No pattern is in more than {format_count(counts.max(), 'row')}, too few to be significant: {detail}."]
     descriptions = [f"{classes[label]} ({format_count(class_sizes[label], 'row')})" for label in untestable.tolist()]
     listing = format_list(descriptions)
-    subject = f"Class {listing} is" if len(untestable) == 1 else f"Classes {listing} are"
+    singular, plural = map(str.capitalize, result.transactions.class_noun)
+    subject = f"{singular} {listing} is" if len(untestable) == 1 else f"{plural} {listing} are"
     return [f"{subject} too small for any pattern tested to be significant: {detail}. More rows would help."]
 
 

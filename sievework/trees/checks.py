@@ -40,7 +40,7 @@ def _check_folds(comparison: CriterionComparison, dataset: Dataset) -> CheckResu
 
 def _check_majority_baseline(comparison: CriterionComparison) -> CheckResult:
     summary = comparison.summary
-    description = describe_selected_tree(summary)
+    description = describe_selected_tree(summary, comparison.class_noun)
     if comparison.design.warning:
         description += f" {comparison.design.warning}"
     elif not summary["beats_majority"]:

@@ -11,7 +11,7 @@ import numpy as np
 import pyarrow as pa
 
 from sievework.cleaning.inference.cleaning_plan import ColumnDecision
-from sievework.dataset import SamplingDesign
+from sievework.dataset import ClassNoun, SamplingDesign
 from sievework.errors import InputError
 from sievework.execution.executor import Rows, collect_table
 from sievework.settings.trees import TreeSettings
@@ -38,6 +38,7 @@ class CriterionComparison(StepResult):
     settings: TreeSettings
     metric: Metric
     design: SamplingDesign  # with a warning, no difference and no advantage over the baseline is claimed
+    class_noun: ClassNoun = field(repr=False)
     scores: FoldScores = field(repr=False)
     subsample_scores: Mapping[float, FoldScores] = field(repr=False)  # by the fraction of the training rows
     selected_tree: SelectedTree = field(repr=False)
@@ -156,9 +157,9 @@ class CriterionComparison(StepResult):
         ranked_features = self.tables["tree_importances"]["feature"].to_pylist()
         return (
             *sentences.describe_difference(self.summary, self.design.warning),
-            sentences.describe_performance(self.summary, ranked_features, self.design.warning),
-            sentences.describe_classes(self.confusion, self.recall, self.selected_tree.classes),
-            *sentences.describe_validation(self.summary, self.design, int(self.confusion.sum())),
+            sentences.describe_performance(self.summary, ranked_features, self.design.warning, self.class_noun),
+            sentences.describe_classes(self.confusion, self.recall, self.selected_tree.classes, self.class_noun),
+            *sentences.describe_validation(self.summary, self.design, int(self.confusion.sum()), self.class_noun),
             *self.notes,
         )
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from sievework.dataset import SamplingDesign
+from sievework.dataset import ClassNoun, SamplingDesign
 from sievework.dependence.folds import describe_held_out_units
 from sievework.trees.scores import CRITERIA, NO_DIFFERENCE, Metric
 from sievework.utils.formatting import format_count, format_percent
@@ -52,23 +52,26 @@ def is_gain_undecided(summary: Mapping[str, Any]) -> bool:
 
 
 def describe_performance(
-    summary: Mapping[str, Any], ranked_features: Sequence[str], dependence_warning: str | None
+    summary: Mapping[str, Any], ranked_features: Sequence[str], dependence_warning: str | None, noun: ClassNoun
 ) -> str:
+    sentence = describe_selected_tree(summary, noun)
     if dependence_warning:  # `describe_difference` states why no advantage is claimed
-        return describe_selected_tree(summary)
+        return sentence
     if not summary["beats_majority"]:
         reason = ": there are too few independent units to tell" if is_gain_undecided(summary) else ""
-        return f"{describe_selected_tree(summary)} The tree is not significantly better{reason}."
+        return f"{sentence} The tree is not significantly better{reason}."
     top_features = ", ".join(ranked_features[:3])
-    return describe_selected_tree(summary) + (top_features and f" Its most important features are {top_features}.")
+    return sentence + (top_features and f" Its most important features are {top_features}.")
 
 
-def describe_validation(summary: Mapping[str, Any], design: SamplingDesign, tested_count: int) -> Iterator[str]:
+def describe_validation(
+    summary: Mapping[str, Any], design: SamplingDesign, tested_count: int, noun: ClassNoun
+) -> Iterator[str]:
     if summary["metric"] == "balanced_accuracy":
         yield (
-            "The trees were trained with class weights and compared by balanced accuracy, the mean recall of the "
-            f"classes. The selected tree's accuracy is {summary['chosen_accuracy']:.1%}, and the baseline's "
-            f"{summary['majority_accuracy']:.1%}. Set trees.metric=accuracy for unweighted trees."
+            f"The trees were trained with {noun.singular} weights and compared by balanced accuracy, the mean recall "
+            f"of the {noun.plural}. The selected tree's accuracy is {summary['chosen_accuracy']:.1%}, and the "
+            f"baseline's {summary['majority_accuracy']:.1%}. Set trees.metric=accuracy for unweighted trees."
         )
     if design.cluster_fields:
         scope = f" They score {tested_count:,} of the rows." if tested_count < summary["rows"] else ""
@@ -78,16 +81,16 @@ def describe_validation(summary: Mapping[str, Any], design: SamplingDesign, test
         )
 
 
-def describe_selected_tree(summary: Mapping[str, Any]) -> str:
+def describe_selected_tree(summary: Mapping[str, Any], noun: ClassNoun) -> str:
     metric = summary["metric"]
     return (
         f"The selected tree ({summary['chosen_criterion']}, depth {summary['chosen_depth']}) has cross-validated "
-        f"{metric.replace('_', ' ')} {summary[f'chosen_{metric}']:.1%}, against the majority-class baseline of "
-        f"{summary[f'majority_{metric}']:.1%}."
+        f"{metric.replace('_', ' ')} {summary[f'chosen_{metric}']:.1%}, against the majority-{noun.singular} "
+        f"baseline of {summary[f'majority_{metric}']:.1%}."
     )
 
 
-def describe_classes(confusion: np.ndarray, recall: np.ndarray, classes: Sequence[str]) -> str:
+def describe_classes(confusion: np.ndarray, recall: np.ndarray, classes: Sequence[str], noun: ClassNoun) -> str:
     """The lowest recalls of the classes with test rows, and the largest error in the confusion matrix."""
     tested = np.flatnonzero(confusion.any(axis=1))
     lowest = tested[np.argsort(recall[tested], kind="stable")[:MAX_LISTED_CLASSES]]
@@ -98,6 +101,6 @@ def describe_classes(confusion: np.ndarray, recall: np.ndarray, classes: Sequenc
         return sentence
     actual, predicted = divmod(int(errors.argmax()), len(classes))
     return (
-        f"{sentence} The most frequent error is class {classes[actual]} predicted as {classes[predicted]} "
+        f"{sentence} The most frequent error is {noun.singular} {classes[actual]} predicted as {classes[predicted]} "
         f"({format_count(int(errors.max()), 'row')})."
     )

@@ -37,6 +37,7 @@ def compare_split_criteria(
         settings=settings,
         metric=metric,
         design=schema.design,
+        class_noun=schema.class_noun,
         scores=scores,
         subsample_scores={**subsample_scores, 1.0: scores} if settings.subsamples else {},
         selected_tree=selected_tree,
@@ -93,13 +94,13 @@ def _generate_notes(
     class_counts = zip(schema.classes, schema.class_counts, strict=True)
     if rare_classes := [name for name, count in class_counts if count < settings.folds]:
         yield (
-            f"Fewer rows than the {settings.folds} folds in class {format_list(rare_classes)}: each row is still "
-            "tested once, but balanced accuracy and macro F1 are unreliable."
+            f"Fewer rows than the {settings.folds} folds in {schema.class_noun.singular} {format_list(rare_classes)}: "
+            "each row is still tested once, but balanced accuracy and macro F1 are unreliable."
         )
     if len(_list_subsample_fractions(schema, settings)) < settings.subsamples:
         yield f"Subsamples of fewer than {MIN_SUBSAMPLE_ROWS} training rows were skipped."
     if scores.max_selectable_depth < settings.depth:
         yield (
             f"The tree was selected among depths 1 to {scores.max_selectable_depth}: a deeper one would have more "
-            f"than {MAX_SELECTED_COUNTS:,} counts, one for each node and class."
+            f"than {MAX_SELECTED_COUNTS:,} counts, one for each node and {schema.class_noun.singular}."
         )

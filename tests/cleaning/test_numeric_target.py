@@ -1,8 +1,11 @@
 """Labels that are numbers, and integer labels that are classes."""
 
+import re
+
 import numpy as np
 import pytest
 
+import sievework
 from sievework.cleaning.steps import build_transactions
 from sievework.errors import InputError
 from sievework.execution.executor import Executor
@@ -72,3 +75,17 @@ def test_baskets_keep_the_number():
     transactions = build_transactions(cleaned, False, Executor(), ["b"]).transactions
     for column in (transactions.rows["target"], cleaned.dataset.rows["target"], cleaned.typed_rows["class"]):
         assert column.to_pylist() == PRICES.tolist()
+
+
+def test_the_sentences_of_trees_and_patterns_call_its_bins_ranges():
+    rng = np.random.default_rng(0)
+    size = rng.integers(4, size=300)
+    frame = {"size": size, "price": (size + rng.normal(size=300)).round(3)}
+    settings = {"cleaning.columns.price.edges": [1, 2, np.sort(frame["price"])[-2].item()]}
+    trees = sievework.compare_criteria(frame, "price", depth=2, settings=settings)
+    patterns = sievework.find_significant(frame, "price", settings=settings)
+    for result, phrase in ((trees, "most frequent error is range"), (patterns, "pattern-range pairs")):
+        assert phrase in " ".join(result.findings)
+        assert [
+            sentence for sentence in result.findings if re.search(r"(?<!value a )\b[Cc]lass(es)?\b", sentence)
+        ] == []
