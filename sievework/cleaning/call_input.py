@@ -41,7 +41,7 @@ def parse_call_settings(settings: Mapping[str, Any] | None, arguments: Mapping[s
         key: value for key, value in arguments.items() if not _is_same(value, _get_value(_DEFAULT_SETTINGS, key))
     }
     explicit = dict(_flatten_sections(given.model_dump(exclude_unset=True)))
-    merged = Settings.from_dotted_keys({"cleaning.max_classes": MAX_STATES, **explicit, **changed})
+    merged = Settings.from_dotted_keys(explicit | changed)
     for key in changed.keys() & explicit.keys():
         if _get_value(merged, key) != _get_value(given, key):
             raise InputError(f"{key} is {changed[key]!r} as an argument, but {explicit[key]!r} in settings. Give one.")
@@ -97,9 +97,8 @@ def load_table(
     """The input of a stage that reads features. `max_categories` replaces that setting's default for a table."""
     executor = get_executor(data, spark)
     raw = read_data(data, label, executor, None, settings.reading)
-    if max_categories and raw.layout.kind == "table" and "max_categories" not in settings.cleaning.model_fields_set:
-        cleaning = settings.cleaning.model_copy(update={"max_categories": max_categories})
-        settings = settings.model_copy(update={"cleaning": cleaning})
+    if max_categories and raw.layout.kind == "table":
+        settings = _replace_cleaning_default(settings, "max_categories", max_categories)
     return _clean_input(raw, settings, executor, Part.FEATURES | Part.COPIES)
 
 
@@ -115,13 +114,14 @@ def load_baskets(
     executor = get_executor(data, spark)
     raw, items, labels = read_baskets(data, label, executor, format, settings)
     if raw.layout.items is not None:
-        reject_settings(
-            settings.cleaning,
-            "cleaning",
-            "items that are used as given",
-            _LABEL_KEYS if raw.layout.label else ("max_classes",),
-        )
+        reject_settings(settings.cleaning, "cleaning", "items that are used as given", _LABEL_KEYS)
     return _clean_input(raw, settings, executor, parts, items, labels)
+
+
+def _replace_cleaning_default(settings: Settings, key: str, value: int) -> Settings:
+    if key in settings.cleaning.model_fields_set:
+        return settings
+    return settings.model_copy(update={"cleaning": settings.cleaning.model_copy(update={key: value})})
 
 
 def _clean_input(
@@ -132,6 +132,8 @@ def _clean_input(
     items: np.ndarray | None = None,
     labels: pd.Series | None = None,
 ) -> CallInput:
+    if raw.layout.label:
+        settings = _replace_cleaning_default(settings, "max_classes", MAX_STATES)
     clean = clean_raw_dataset(raw, settings.cleaning, executor, settings.dependence, parts)
     schema = clean.dataset.schema
     class_by_name = {}

@@ -15,14 +15,14 @@ from sievework.cleaning.encoding.item_counts import RowTotals, count_totals
 from sievework.cleaning.encoding.items import list_item_names
 from sievework.cleaning.encoding.rows import drop_typed_column, encode_raw_rows, encode_typed_rows, parse_rows
 from sievework.cleaning.frequency_table import reject_frequency_table, repeat_rows
-from sievework.cleaning.inference.calendar_features import decide_calendar_columns
+from sievework.cleaning.inference.calendar_features import decide_calendar_columns, list_local_time_columns
 from sievework.cleaning.inference.cleaning_plan import CleaningPlan, build_schema, build_table_schema
 from sievework.cleaning.inference.column_decisions import decide_columns, require_known_columns
 from sievework.cleaning.inference.labels import LabelEncoding, infer_label_encoding, select_labeled_rows
 from sievework.cleaning.inference.numeric_target import infer_numeric_target
 from sievework.cleaning.inference.sampling import RawSample, sample_raw_rows
 from sievework.cleaning.leakage import measure_leakage
-from sievework.cleaning.result import CleanDataset, Part
+from sievework.cleaning.result import CleanDataset, LocalTimes, Part
 from sievework.cleaning.sampling_unit import (
     decide_sampling_unit,
     detect_unkeyed_dependence,
@@ -50,8 +50,9 @@ from sievework.settings.dependence import DependenceSettings
 DEFAULT_DEPENDENCE = DependenceSettings()
 TYPICAL_BASKET_LENGTH = 30
 LOCAL_EXECUTOR = Executor()
-_TABLE_KEYS = CleaningSettings.model_fields.keys() - {"basket_features"}
-_BASKET_KEYS = CleaningSettings.model_fields.keys() - {"max_categories", "calendar_features", "keep_common_items"}
+_BASKET_KEYS = {"missing", "merge_spellings", "basket_features", "count_column", "columns"}
+_LABEL_KEYS = {"max_classes", "bins", "max_levels", "decimal", "date_order", "max_stray_share"}
+_TABLE_KEYS = CleaningSettings.model_fields.keys() - {"basket_features", "max_classes"}
 
 
 def clean_rows(
@@ -65,8 +66,7 @@ def clean_rows(
 ) -> CleanDataset:
     """Clean `row_count` raw rows. They are read three times, or once if the sample holds them all."""
     validate_column_count(len(layout.columns), "The table")
-    target, allowed_keys = ("a table", _TABLE_KEYS) if layout.kind == "table" else ("baskets", _BASKET_KEYS)
-    reject_settings(settings, "cleaning", target, allowed_keys)
+    _reject_inapplicable_settings(settings, layout)
     require_known_columns(layout, settings)
     require_dependence_columns(layout, dependence)
     case_count = row_count
@@ -89,6 +89,13 @@ def clean_rows(
         if case_count == row_count
         else replace(result, added_row_count=case_count - row_count, duplicate_row_count=0)
     )
+
+
+def _reject_inapplicable_settings(settings: CleaningSettings, layout: SourceLayout) -> None:
+    target, allowed_keys = ("a table", _TABLE_KEYS) if layout.kind == "table" else ("baskets", _BASKET_KEYS)
+    reject_settings(settings, "cleaning", target, allowed_keys | _LABEL_KEYS)
+    if layout.label is None:
+        reject_settings(settings, "cleaning", f"{target} without a label", allowed_keys)
 
 
 @dataclass(frozen=True)
@@ -171,9 +178,15 @@ def _clean_table(run: _CleaningRun) -> CleanDataset:
     if Part.DIAGNOSTICS in run.parts:
         duplicate_count = count_source_duplicates(run.rows, plan, run.row_count, totals.duplicate_count)
         totals = totals._replace(duplicate_count=duplicate_count)
-    return _build_result(
-        run, _EncodedRows(schema, plan, rows, sample, typed_rows, item_names, totals, lambda rows: rows)
-    )
+    encoded = _EncodedRows(schema, plan, rows, sample, typed_rows, item_names, totals, lambda rows: rows)
+    return replace(_build_result(run, encoded), local_times=_parse_local_times(run, plan, raw_columns))
+
+
+def _parse_local_times(run: _CleaningRun, plan: CleaningPlan, sample_columns: RawColumns) -> LocalTimes | None:
+    if not (run.label and Part.DIAGNOSTICS in run.parts and (columns := list_local_time_columns(plan, sample_columns))):
+        return None
+    rows = run.store_local(run.persist_distributed(parse_rows(run.rows, plan, columns)))
+    return LocalTimes(rows, [column.name for column in columns])
 
 
 def _encode_table(

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from dataclasses import dataclass
 from enum import Flag, auto
-from typing import Any
+from typing import Any, NamedTuple
 
 from sievework.cleaning.drift import DataProfile
 from sievework.cleaning.inference.cleaning_plan import CleaningPlan, build_decision_table
@@ -24,8 +24,15 @@ class Part(Flag):
     ITEMS = auto()  # `item_counts` of a table
     FEATURES = auto()  # the presence features of baskets; without them, `dataset.rows` are the transactions
     COPIES = auto()  # the detection of copied baskets, which changes tests but no count
-    DIAGNOSTICS = auto()  # `typed_rows`, `duplicate_row_count`, `leakage` and `profile`
+    DIAGNOSTICS = auto()  # `typed_rows`, `local_times`, `duplicate_row_count`, `leakage` and `profile`
     ALL = ITEMS | FEATURES | COPIES | DIAGNOSTICS
+
+
+class LocalTimes(NamedTuple):
+    """The timestamps that had offsets, by their wall clock. `CleanDataset.typed_rows` has them in UTC."""
+
+    rows: Rows  # persisted: the row number, `names` and the label
+    names: list[str]
 
 
 @dataclass(frozen=True)
@@ -43,6 +50,7 @@ class CleanDataset(StepResult):
     baskets: Rows | None = None  # TRANSACTION_SCHEMA, persisted; None for a table
     added_row_count: int = 0  # the cases of a frequency table, less its rows
     notes: tuple[str, ...] = ()
+    local_times: LocalTimes | None = None  # only with a label
 
     def present(self) -> Presentation:
         assert self.typed_rows is not None

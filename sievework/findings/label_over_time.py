@@ -69,8 +69,10 @@ def aggregate_label_over_time(clean_dataset: CleanDataset, class_name: str | Non
     if rows is None or column is None:
         return None
     row_count = clean_dataset.dataset.schema.row_count
-    column_index = 1 + [published.name for published in plan.published_columns].index(column.name)
-    reader = _BatchReader(column, column_index, class_name, row_count)
+    names = [published.name for published in plan.published_columns]
+    if clean_dataset.local_times and column.name in clean_dataset.local_times.names:
+        rows, names = clean_dataset.local_times
+    reader = _BatchReader(column, 1 + names.index(column.name), class_name, row_count)
     extreme_times = _keep_extremes(np.concatenate(collect_partitions(rows, reader.find_extreme_times)))
     if len(extreme_times) < 2:
         return None

@@ -63,6 +63,16 @@ def test_the_period_is_no_finer_than_the_dates():
     assert aggregate(frame)[0]["period"] == "month"
 
 
+@pytest.mark.parametrize("as_text", [False, True])
+def test_periods_follow_the_wall_clock_of_times_with_an_offset(as_text):
+    frame = generate_events("30D")
+    times = frame["time"].dt.tz_localize("UTC").dt.tz_convert("America/Los_Angeles")  # its offset changes on 10 March
+    _, table = aggregate(frame.assign(time=times.astype(str) if as_text else times))
+    expected = frame["y"].eq("yes").groupby(times.dt.strftime("%Y-%m-%d"))
+    assert dict(zip(table["start"], table["count"], strict=True)) == expected.size().to_dict()
+    assert table["rate"].tolist() == pytest.approx(expected.mean().tolist())
+
+
 def test_a_numeric_target_has_means_over_a_numeric_time():
     rng = np.random.default_rng(0)
     frame = pd.DataFrame({"t": rng.integers(3, 300, 1000), "price": rng.normal(50, 5, 1000).round(2)})

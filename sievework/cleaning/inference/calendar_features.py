@@ -8,7 +8,7 @@ import numpy as np
 from sievework.cleaning.features import NumberDistribution, build_number_feature
 from sievework.cleaning.inference.cleaning_plan import CleaningPlan, ColumnDecision
 from sievework.cleaning.inference.labels import select_labeled_rows
-from sievework.cleaning.parsing.calendar import CATEGORY_NAMES, CalendarPart
+from sievework.cleaning.parsing.calendar import CATEGORY_NAMES, CalendarPart, match_offsets
 from sievework.cleaning.parsing.dates import SECONDS_PER_DAY
 from sievework.dataset import Feature
 from sievework.execution.executor import Batches, Rows, collect_partitions
@@ -49,6 +49,15 @@ def decide_calendar_columns(
         for column, value_counts in zip(candidates, counts, strict=True)
         if np.count_nonzero(value_counts[:-1]) > 1
     )
+
+
+def list_local_time_columns(plan: CleaningPlan, sample_columns: RawColumns) -> list[ColumnDecision]:
+    """For each published timestamp whose source has offsets, a column of that name that reads the wall clock."""
+    return [
+        column.model_copy(update={"parser": column.parser.model_copy(update={"calendar_part": "local time"})})
+        for column in plan.published_columns
+        if column.parser.type == "timestamp" and match_offsets(sample_columns[column.index]).any()
+    ]
 
 
 def _iterate_candidates(source: ColumnDecision, times: np.ndarray) -> Iterator[ColumnDecision]:

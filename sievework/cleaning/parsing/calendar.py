@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 from sievework.cleaning.parsing.dates import MONTH_NAMES, SECONDS_PER_DAY
 from sievework.utils import arrow_lists
 
-type CalendarPart = Literal["hour", "weekday", "month"]
+type CalendarPart = Literal["hour", "weekday", "month", "local time"]
 
 CATEGORY_NAMES: dict[CalendarPart, tuple[str, ...]] = {
     "weekday": ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday"),
@@ -28,11 +28,16 @@ def parse_wall_clock(
     seconds = _parse_local_times(strings, parse_instants)
     if time_zone is None:
         return seconds
-    has_offset = arrow_lists.to_mask(pc.match_substring_regex(strings, _TIME_WITH_OFFSET))
+    has_offset = match_offsets(strings)
     instants = pa.array(parse_instants(strings.filter(has_offset)), from_pandas=True).cast(pa.int64())
     local_times = pc.local_timestamp(instants.cast(pa.timestamp("s", time_zone)))
     seconds[has_offset] = local_times.cast(pa.int64()).to_numpy(zero_copy_only=False)
     return seconds
+
+
+def match_offsets(strings: pa.Array) -> np.ndarray:
+    """Whether each string ends in a time with an offset from UTC."""
+    return arrow_lists.to_mask(pc.match_substring_regex(strings, _TIME_WITH_OFFSET))
 
 
 def _parse_local_times(strings: pa.Array, parse_instants: Callable[[pa.Array], np.ndarray]) -> np.ndarray:
@@ -42,7 +47,9 @@ def _parse_local_times(strings: pa.Array, parse_instants: Callable[[pa.Array], n
 
 
 def extract_calendar_part(seconds: np.ndarray, part: CalendarPart) -> np.ndarray:
-    """The hour, or the index in CATEGORY_NAMES, of each wall-clock time. NaN stays NaN."""
+    """Each wall-clock time, its hour, or its index in CATEGORY_NAMES. NaN stays NaN."""
+    if part == "local time":
+        return seconds
     if part == "hour":
         return seconds // 3_600 % 24
     days = seconds // SECONDS_PER_DAY
