@@ -63,8 +63,7 @@ KEY_RULES = (
     ),
     KeyRule("other id", lambda words, _: is_identifier_name(words) or bool(ENTITY_ID.fullmatch(words))),
     KeyRule("numbered entity", lambda words, distinct: bool(ENTITY_NOUN.fullmatch(words)) and _is_numbered(distinct)),
-    KeyRule("named subject", lambda words, _: bool(SUBJECT_NOUN.fullmatch(words)), is_identifier=False),
-    KeyRule("named entity", lambda words, _: bool(ENTITY_NOUN.fullmatch(words)), is_identifier=False),
+    KeyRule("bare noun", lambda words, _: bool(re.fullmatch(f"{SUBJECTS}|{ENTITIES}", words)), is_identifier=False),
     KeyRule("serial number", lambda _, distinct: _is_serial_number(distinct), may_be_measurement=True),
     KeyRule(
         "dense or long number",

@@ -11,9 +11,9 @@ DATA, NAMES, SPLIT = "only data", "rows of names", "split votes"
 OWN_VALUES = "columns named after their values"
 
 
-def get_rule_name(lines, expected_names=()):
+def get_rule_name(lines):
     rows = parse_rows(lines)
-    return select_rule(HEADER_RULES, measure_header(rows, len(rows[-1].fields), expected_names)).name
+    return select_rule(HEADER_RULES, measure_header(rows, len(rows[-1].fields), ())).name
 
 
 def generate_lines(count, *lines):
@@ -96,11 +96,6 @@ THRESHOLDS = {
 def test_rule_on_either_side_of_a_threshold(threshold):
     lines, rule_name, other_lines, other_rule_name = THRESHOLDS[threshold]
     assert (get_rule_name(lines), get_rule_name(other_lines)) == (rule_name, other_rule_name)
-
-
-def test_expected_name_resolves_columns_named_after_their_values():
-    assert get_rule_name(generate_lines(12, *OWN), {"male"}) == "label named after its value"
-    assert get_rule_name(generate_lines(12, *OWN), {"sex"}) == OWN_VALUES
 
 
 @pytest.mark.parametrize(

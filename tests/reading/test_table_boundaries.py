@@ -92,8 +92,8 @@ def test_columns_named_after_their_values_require_the_setting(read_source, write
     path = write_file(format_table([names, *rows]))
     with pytest.raises(InputError, match="could be names or data"):
         read_source(path, label="last")
-    for result in (read_source(path, label="last", header=True), read_source(path, label=names[-1])):
-        assert result.fields == [[field or None for field in row[:2]] for row in rows]
+    result = read_source(path, label="last", header=True)
+    assert result.fields == [[field or None for field in row[:2]] for row in rows]
 
 
 @pytest.mark.parametrize("header", [[], [["age", "sex", "town", "kids"]]])

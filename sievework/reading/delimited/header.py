@@ -23,14 +23,12 @@ class TableHeader(NamedTuple):
 class HeaderEvidence:
     votes: list[RowVotes]  # of the leading rows
     names_own_values: bool  # the first row could name each column after one of its values
-    has_expected_name: bool  # in the first row
     name_indices: range  # the block of full rows of names, if any
     data_start: int  # the first row below any titles, disregarding `name_indices`
     has_sparse_names: bool  # the line directly above `data_start` has several values, and is not a comment
 
 
-HEADER_RULES: tuple[Rule[HeaderEvidence, Literal["first row", "block", "sparse row", "none", "ambiguous"]], ...] = (
-    Rule("label named after its value", "first row", lambda table: table.names_own_values and table.has_expected_name),
+HEADER_RULES: tuple[Rule[HeaderEvidence, Literal["block", "sparse row", "none", "ambiguous"]], ...] = (
     Rule("columns named after their values", "ambiguous", lambda table: table.names_own_values),
     Rule("split votes", "ambiguous", lambda table: table.votes[0].is_full and table.votes[0].is_ambiguous),
     Rule("rows of names", "block", lambda table: bool(table.name_indices)),
@@ -45,8 +43,6 @@ def detect_header(rows: Sequence[SampleRow], column_count: int, options: ReadOpt
         return TableHeader(1, rows[0]) if options.settings.header else TableHeader(0)
     evidence = measure_header(rows, column_count, options.expected_names)
     match select_rule(HEADER_RULES, evidence).outcome:
-        case "first row":
-            return TableHeader(1, rows[0])
         case "block":
             indices = evidence.name_indices
             votes = evidence.votes
@@ -90,7 +86,6 @@ def measure_header(rows: Sequence[SampleRow], column_count: int, expected_names:
     return HeaderEvidence(
         votes,
         names_own_values=not votes[0].is_header and classifier.can_name_own_values(rows[0]),
-        has_expected_name=any(field.lower() in expected_names for field in rows[0].fields),
         name_indices=_find_name_rows(rows, votes[:first_data]),
         data_start=start,
         has_sparse_names=above.line + 1 == rows[start].line and len(above.values) > 1 and above.text[0] not in "#%|;/",
