@@ -5,6 +5,7 @@ Only sums over equal times are read, so the order of the rows does not matter.
 
 import re
 from collections.abc import Iterator
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -52,25 +53,23 @@ def is_time_column(name: str, is_date: bool) -> bool:
 def plan_time_blocks(
     name: str, times: np.ndarray, series: SampleSeries, subjects: np.ndarray | None
 ) -> tuple[float, ...]:
-    """The times at which blocks start, or none if the sample's rows are not autocorrelated in the order of `times`."""
+    """The times at which blocks start, or none if the sample's rows are not autocorrelated in the order of `times`.
+
+    One autocorrelated feature is enough: it would give false rules and arcs with the date and its calendar features.
+    """
     has_time = ~np.isnan(times)
     features = [
         values
         for feature_name, values in series.feature_series.items()
         if feature_name != name and not CALENDAR_NAME.fullmatch(normalize_name(feature_name))
     ]
-    label_count = len(series.label_series)
+    max_ratios = [MAX_LABEL_VARIANCE_RATIO] * len(series.label_series) + [MAX_FEATURE_VARIANCE_RATIO] * len(features)
     columns = [values[has_time] for values in (*series.label_series, *features)]
     block_count = np.inf
     for part_times, part_columns in _separate_subjects(times[has_time], columns, subjects, has_time):
         if len(part_times) >= MIN_ROWS and np.ptp(part_times):
             slots = TimeSlots.from_times(part_times)
-            counts = [_count_blocks(values, slots, MAX_LABEL_VARIANCE_RATIO) for values in part_columns[:label_count]]
-            feature_counts = [
-                _count_blocks(values, slots, MAX_FEATURE_VARIANCE_RATIO) for values in part_columns[label_count:]
-            ]
-            # Two autocorrelated features give false rules and arcs. Without a label nothing is lost by counting one.
-            block_count = min([block_count, *counts, *sorted(feature_counts)[min(label_count, 1) :][:1]])
+            block_count = min([block_count, *map(partial(_count_blocks, slots), part_columns, max_ratios, strict=True)])
     if np.isinf(block_count):
         return ()
     ordered_times = np.sort(times[has_time])
@@ -93,7 +92,7 @@ def _separate_subjects(
     yield times, [(values - mean[indices]).round(9) for values, mean in zip(columns, means, strict=True)]
 
 
-def _count_blocks(values: np.ndarray, slots: TimeSlots, max_variance_ratio: float) -> float:
+def _count_blocks(slots: TimeSlots, values: np.ndarray, max_variance_ratio: float) -> float:
     """The most blocks that leave little correlation between them; infinite if `values` are not autocorrelated."""
     scales = np.sqrt(slots.sizes)
     sums = np.bincount(slots.indices, values) / scales

@@ -48,8 +48,8 @@ def test_rows_of_one_day_are_dependent_even_if_days_are_not():
     assert plan_sampling(frame).time_column == "date"
 
 
-@pytest.mark.parametrize(("series_count", "expected"), [(1, None), (2, "date")])
-def test_two_autocorrelated_features_are_enough(series_count, expected):
+@pytest.mark.parametrize(("series_count", "expected"), [(0, None), (1, "date")])
+def test_one_autocorrelated_feature_is_enough(series_count, expected):
     rng = np.random.default_rng(5)
     features = np.hstack([generators.generate_autoregression(rng, 600, series_count, 0.95), rng.normal(size=(600, 5))])
     frame = generators.build_frame(features, rng.normal(size=600), date=generators.FIRST_DAY + np.arange(600))
