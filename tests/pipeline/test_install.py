@@ -6,6 +6,7 @@ import subprocess
 import sys
 import venv
 from pathlib import Path
+from zipfile import ZipFile
 
 import pytest
 
@@ -14,16 +15,29 @@ from tests.support.pipeline import write_table
 PROJECT = Path(__file__).parents[2]
 
 
+def build_wheel(source, output_directory):
+    command = [sys.executable, "-m", "pip", "wheel", "--quiet", "--no-deps", "--wheel-dir", output_directory, source]
+    subprocess.run(command, check=True)
+    (wheel,) = output_directory.glob("sievework-*.whl")
+    return wheel
+
+
+@pytest.fixture(scope="module")
+def wheel(tmp_path_factory):
+    return build_wheel(PROJECT, tmp_path_factory.mktemp("wheel"))
+
+
 @pytest.mark.system
-@pytest.mark.parametrize("way", ["wheel", "git"])
-def test_a_fresh_install_runs_the_main_job_from_another_directory(tmp_path, way):
+def test_an_install_from_git_has_the_files_of_the_wheel(wheel, tmp_path):
+    with ZipFile(build_wheel(f"git+{PROJECT.as_uri()}", tmp_path)) as from_git, ZipFile(wheel) as from_directory:
+        assert set(from_git.namelist()) == set(from_directory.namelist())
+
+
+@pytest.mark.system
+def test_a_fresh_install_runs_the_main_job_from_another_directory(wheel, tmp_path):
     venv.create(tmp_path / "env", with_pip=True)
     tools = tmp_path / "env" / "bin"
-    package = f"git+{PROJECT.as_uri()}"
-    if way == "wheel":
-        subprocess.run([tools / "pip", "wheel", "--quiet", "--no-deps", "--wheel-dir", tmp_path, PROJECT], check=True)
-        (package,) = tmp_path.glob("sievework-*.whl")
-    subprocess.run([tools / "pip", "install", "--quiet", package], check=True)
+    subprocess.run([tools / "pip", "install", "--quiet", wheel], check=True)
 
     (system := tmp_path / "system").mkdir()
     for tool in [*Path("/usr/bin").iterdir(), *Path("/bin").iterdir()]:

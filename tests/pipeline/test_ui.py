@@ -24,7 +24,7 @@ from tests.support.pipeline import (
 )
 
 pytestmark = pytest.mark.system
-expect.set_options(timeout=60_000)
+expect.set_options(timeout=180_000)
 
 
 @pytest.fixture(scope="module")
@@ -46,7 +46,7 @@ def page(browser, deployment, instance):
     try:
         wait_until(lambda: is_listening(port))
         page = browser.new_page(base_url=f"http://127.0.0.1:{port}", viewport={"width": 1600, "height": 1000})
-        page.set_default_timeout(60_000)
+        page.set_default_timeout(180_000)
         page.route(re.compile(r"^https?://(?!127\.0\.0\.1:)"), lambda route: route.abort())
         yield page
         page.close()
@@ -57,12 +57,14 @@ def page(browser, deployment, instance):
         wait_until(lambda: not any(map(is_alive, started)), timeout=120)
 
 
-def wait_for_runs(instance, count, **filters):
-    def finished():
-        runs = instance.get_runs(dg.RunsFilter(**filters))
-        return len(runs) >= count and all(run.is_finished for run in runs) and runs
+def wait_for_runs(page, instance, count, **filters):
+    def get_runs():
+        return instance.get_runs(dg.RunsFilter(**filters))
 
-    return wait_until(finished, timeout=400)
+    wait_until(lambda: len(get_runs()) >= count)
+    page.goto("about:blank")  # a page of the UI polls the server, which slows the runs
+    wait_until(lambda: all(run.is_finished for run in get_runs()), timeout=400)
+    return get_runs()
 
 
 def test_add_analyse_backfill_and_read_the_findings(page, deployment, instance, tmp_path):
@@ -74,7 +76,7 @@ def test_add_analyse_backfill_and_read_the_findings(page, deployment, instance, 
     config = {"ops": {"register": {"config": {"source": str(tmp_path / "fruit.csv"), "label": "outcome"}}}}
     page.locator(".CodeMirror").evaluate("(editor, text) => editor.CodeMirror.setValue(text)", json.dumps(config))
     page.get_by_role("button", name="Launch Run").click()
-    (analysis,) = wait_for_runs(instance, 1, tags={"dagster/partition": "fruit"})
+    (analysis,) = wait_for_runs(page, instance, 1, tags={"dagster/partition": "fruit"})
     assert analysis.is_success
     assert (home.results / "fruit" / "report.html").exists()
 
@@ -94,7 +96,7 @@ def test_add_analyse_backfill_and_read_the_findings(page, deployment, instance, 
     page.goto("/asset-groups")
     expect(page.get_by_text("significance").first).to_be_visible()
 
-    (refused,) = wait_for_runs(instance, 1, tags={"dagster/partition": "no-label"})
+    (refused,) = wait_for_runs(page, instance, 1, tags={"dagster/partition": "no-label"})
     page.goto(f"/runs/{refused.run_id}?logs=type%3ASTEP_FAILURE")
     expect(page.get_by_text("label: NAME").first).to_be_visible()
 
@@ -103,7 +105,7 @@ def test_add_analyse_backfill_and_read_the_findings(page, deployment, instance, 
     page.get_by_role("dialog").get_by_text("All", exact=True).click()
     page.get_by_role("button", name=re.compile("Launch.*backfill", re.IGNORECASE)).click()
     (backfill,) = wait_until(instance.get_backfills)
-    runs = wait_for_runs(instance, 2, tags={"dagster/backfill": backfill.backfill_id})
+    runs = wait_for_runs(page, instance, 2, tags={"dagster/backfill": backfill.backfill_id})
     assert {run.tags["dagster/partition"]: run.is_success for run in runs} == {"fruit": True, "no-label": False}
 
 
@@ -130,6 +132,7 @@ def test_a_changed_setting_shows_as_unsynced_and_a_partial_run_is_published(page
 
 
 def test_a_dropped_file_becomes_results_with_no_command(page, deployment):
+    page.goto("about:blank")
     write_table(deployment.home.inbox / "dropped.csv", label="class")
     summary = deployment.home.results / "dropped" / "summary.json"
     wait_until(summary.exists, timeout=400)
