@@ -2,6 +2,7 @@
 
 import csv
 import statistics
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
@@ -10,7 +11,7 @@ from sievework.cleaning.steps import clean_raw_dataset
 from sievework.execution.executor import Executor
 from sievework.frames.raw_rows import read_data
 from sievework.settings import Settings
-from tests.dependence.trials import EFFECT_CASES, NOISE_CASES, TREATMENT_CASES, run_trial
+from tests.dependence.trials import EFFECT_CASES, FEW_GROUP_CASES, NOISE_CASES, TREATMENT_CASES, run_trial
 
 LONG_FORMAT_FILES = "transactions/bakery/BreadBasket_DMS.csv", "transactions/groceries/Groceries_dataset.csv"
 INDEPENDENT_ROWS = {"dependence.group_column": "none", "dependence.time_column": "none"}
@@ -27,15 +28,32 @@ def bench_noise_labels(run_count: int = 200, comparison_count: int = 5) -> Table
     """
     rows = []
     for name, generate in NOISE_CASES.items():
-        row: dict[str, Any] = {"rows": name}
-        for label_type, options in (("class", {}), ("number", {"prevalence": None})):
-            trials = [run_trial(generate, seed, **options) for seed in range(FIRST_SEED, FIRST_SEED + run_count)]
-            row.setdefault("median units", round(statistics.median(trial.unit_count for trial in trials)))
-            row[f"{label_type}: finding"] = sum(trial.has_headline for trial in trials)
-            row[f"{label_type}: pattern"] = sum(trial.has_discovery for trial in trials)
+        row = _count_false_runs(name, generate, run_count)
         naive_trials = (run_trial(generate, seed, INDEPENDENT_ROWS) for seed in range(comparison_count))
         rows.append(row | {"as independent: pattern": sum(trial.has_discovery for trial in naive_trials)})
     return Table(rows)
+
+
+def bench_few_groups(run_count: int = 200) -> Table:
+    """Noise labels in 2 to 5 groups.
+
+    The runs, of 200 seeded ones with `dependence.group_column` set, that have a leading finding or a significant
+    pattern. Each group has a level of its own in the label and the features, and its own effect of a treatment.
+    """
+    settings = {"dependence.group_column": "patient_id"}
+    return Table([_count_false_runs(*case, run_count, settings) for case in FEW_GROUP_CASES.items()])
+
+
+def _count_false_runs(
+    name: str, generate: Callable[..., Any], run_count: int, settings: dict[str, str] | None = None
+) -> dict[str, Any]:
+    row: dict[str, Any] = {"rows": name}
+    for label_type, options in (("class", {}), ("number", {"prevalence": None})):
+        trials = [run_trial(generate, seed, settings, **options) for seed in range(FIRST_SEED, FIRST_SEED + run_count)]
+        row.setdefault("median units", round(statistics.median(trial.unit_count for trial in trials)))
+        row[f"{label_type}: finding"] = sum(trial.has_headline for trial in trials)
+        row[f"{label_type}: pattern"] = sum(trial.has_discovery for trial in trials)
+    return row
 
 
 def bench_real_effects(run_count: int = 50) -> Table:

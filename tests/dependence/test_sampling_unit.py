@@ -14,7 +14,7 @@ from sievework.execution.executor import Executor, collect_table
 from sievework.settings.cleaning import CleaningSettings
 from tests.cleaning.helpers import build_raw_table, clean_baskets
 from tests.dependence import generators
-from tests.dependence.trials import EFFECT_CASES, NOISE_CASES, clean_frame, run_trial
+from tests.dependence.trials import EFFECT_CASES, FEW_GROUP_CASES, NOISE_CASES, clean_frame, run_trial
 
 
 @pytest.fixture
@@ -189,6 +189,12 @@ def test_noise_labels_rarely_give_a_discovery():
     assert len(trials) == 108
     assert sum(trial.has_discovery for trial in trials) <= 11
     assert sum(trial.has_headline for trial in trials) <= 11
+
+
+def test_noise_labels_in_few_groups_rarely_give_a_discovery():
+    cases = itertools.product(FEW_GROUP_CASES.values(), range(5))
+    trials = [run_trial(generate, seed, {"dependence.group_column": "patient_id"}) for generate, seed in cases]
+    assert sum(trial.has_discovery or trial.has_headline for trial in trials) <= 3
 
 
 @pytest.mark.parametrize("generate", EFFECT_CASES.values(), ids=EFFECT_CASES)

@@ -41,6 +41,12 @@ NOISE_CASES = {
     ),
     "300 subjects and a shared AR(1) series": generators.generate_panel,
 }
+FEW_GROUP_CASES = {
+    f"{count} subjects of 100 rows, random slopes": partial(
+        generators.generate_treated_subjects, subject_count=count, size=100, noise=1, slope_spread=1
+    )
+    for count in range(2, 6)
+}
 EFFECT_CASES = {
     "between 100 subjects": partial(generators.generate_subjects, subject_count=100, size=5, between=1.5),
     "within 100 subjects": partial(generators.generate_subjects, subject_count=100, size=5, within=3, spread=1),
