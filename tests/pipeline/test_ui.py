@@ -144,9 +144,9 @@ def test_rows_appended_to_an_inbox_file_fail_the_check_of_a_finding_that_is_gone
     rng = np.random.default_rng(0)
     source = deployment.home.inbox / "churn.csv"
     generate_customers(rng, 2000).rename(columns={"churn": "class"}).to_csv(source, index=False)
-    wait_for_runs(instance, 1, tags={"dagster/partition": "churn"})
+    wait_for_runs(page, instance, 1, tags={"dagster/partition": "churn"})
     generate_customers(rng, 1500, effect=0).to_csv(source, mode="a", header=False, index=False)
-    assert all(run.is_success for run in wait_for_runs(instance, 2, tags={"dagster/partition": "churn"}))
+    assert all(run.is_success for run in wait_for_runs(page, instance, 2, tags={"dagster/partition": "churn"}))
 
     key = dg.AssetCheckKey(dg.AssetKey("finding_changes"), "no_finding_is_gone")
     (execution,) = instance.event_log_storage.get_asset_check_execution_history(key, limit=1)
