@@ -131,17 +131,29 @@ def remove(deployment: Deployment, names: tuple[str, ...]) -> None:
 
 @register_command
 @click.argument("name")
-@click.option("--format", type=click.Choice(["csv", "json"]), default="csv", show_default=True)
+@click.option("--format", type=click.Choice(["csv", "json", "sql"]), default="csv", show_default=True)
+@click.option("--dialect", help="Of SQL: duckdb, postgres, spark, bigquery or snowflake. [default: duckdb]")
 @click.option("--output", type=click.Path(path_type=Path), help="A new directory. [default: ./NAME-FORMAT]")
-def export(deployment: Deployment, name: str, format: Literal["csv", "json"], output: Path | None) -> None:
-    """Write a data set's result tables as CSV or JSON files."""
+def export(
+    deployment: Deployment, name: str, format: Literal["csv", "json", "sql"], dialect: str | None, output: Path | None
+) -> None:
+    """Write a data set's result tables as CSV or JSON files, or its leading findings as SQL."""
     from pipelines.cli.published import validate_undamaged
-    from sievework.report.export import export_results
+    from sievework.report.export import export_results, export_sql
     from sievework.report.results import find_results
 
+    if dialect and format != "sql":
+        raise click.UsageError("--dialect needs --format sql.")
     directory = find_results(name, deployment.home.root)
-    validate_undamaged(deployment, name, "*.parquet")
-    for file in export_results(directory, format, output or Path(f"{name}-{format}")):
+    target = output or Path(f"{name}-{format}")
+    validate_undamaged(deployment, name, "findings.json" if format == "sql" else "*.parquet")
+    if format == "sql":
+        files, warnings = export_sql(directory, dialect or "duckdb", target)
+        for warning in warnings:
+            console.echo(f"Warning: {warning}", err=True)
+    else:
+        files = export_results(directory, format, target)
+    for file in files:
         console.echo(str(file))
 
 

@@ -211,6 +211,35 @@ class Results:
             "earlier release wrote them. Run the data set again, on the same source."
         )
 
+    def to_sql(self, dialect: str = "duckdb", *, items_column: str | None = "items") -> list[str]:
+        """Write each leading finding as a SQL predicate that selects the rows of `match_findings`.
+
+        A warning names each column whose cleaning SQL cannot repeat.
+
+        Parameters
+        ----------
+        dialect : {"duckdb", "postgres", "spark", "bigquery", "snowflake"}
+            The database that will run the predicates.
+        items_column : str or None
+            For baskets: the name of the array column. None if each item has a column of flags or quantities.
+
+        Returns
+        -------
+        list of str
+            A predicate over the raw columns for each row of `leading_findings`. It is true or false, never NULL.
+
+        Examples
+        --------
+        >>> f"SELECT * FROM customers WHERE {results.to_sql('postgres')[0]}"  # doctest: +SKIP
+        """
+        from sievework.findings.sql.dialects import get_dialect
+        from sievework.findings.sql.predicates import SqlTranslator
+
+        translator = SqlTranslator(self.load_matcher(), get_dialect(dialect), items_column)
+        for message in translator.list_warnings():
+            warnings.warn(message, stacklevel=2)
+        return translator.list_predicates()
+
     def load_matcher(self) -> FindingMatcher:
         from sievework.findings.matching.matcher import MATCHER_FILE, FindingMatcher
 

@@ -1,4 +1,4 @@
-"""The manual's steps for Dagster on Postgres, on a real server."""
+"""The manual's steps for Dagster on Postgres, and the findings' SQL, on a real server."""
 
 import os
 import re
@@ -12,8 +12,10 @@ from pathlib import Path
 import psycopg2
 import pytest
 import requests
+import sqlalchemy
 
 from pipelines.deployment import Deployment
+from tests.findings.sql_cases import assert_same_rows, build_case
 from tests.support.pipeline import find_free_port, is_listening, start_cli, wait_for_exit, wait_until, write_table
 
 pytestmark = pytest.mark.system
@@ -77,3 +79,12 @@ def test_the_command_line_and_the_ui_share_a_postgres_instance(postgres_port, tm
     output = wait_for_exit(start_cli(home.root, "remove", "fruit"), status=2)
     assert "SIEVEWORK_POSTGRES_URL" in output
     assert "Traceback" not in output
+
+
+def test_the_predicates_select_the_rows_of_match_findings(postgres_port):
+    frame, matcher = build_case()
+    engine = sqlalchemy.create_engine(f"postgresql+psycopg2://sievework:{PASSWORD}@127.0.0.1:{postgres_port}/postgres")
+    frame.to_sql("source", engine, index_label="id")
+    with engine.raw_connection().cursor() as cursor:
+        cursor.execute("SET TIME ZONE 'Asia/Tokyo'")
+        assert_same_rows(matcher, frame, "postgres", lambda query: cursor.execute(query) or cursor.fetchall())

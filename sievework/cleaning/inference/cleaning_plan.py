@@ -37,6 +37,7 @@ class ColumnDecision(Model):
     drop_reason: str | None = None
     is_integer: bool = False  # every value is an integer that float64 represents exactly
     replacements: dict[str, str] = Field(default_factory=dict)  # raw string → category, where they differ
+    shapes: tuple[str, ...] = ()  # how the sample's numbers or dates are written
     missing_count: int | None = None  # None if the column was dropped before the second pass
     unparsable_count: int = 0  # included in `missing_count`
     notes: tuple[str, ...] = ()

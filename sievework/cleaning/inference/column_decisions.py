@@ -23,6 +23,7 @@ from sievework.cleaning.inference.labels import LabelEncoding, select_labeled_ro
 from sievework.cleaning.inference.number_dates import detect_number_format
 from sievework.cleaning.inference.parser_inference import infer_parsers
 from sievework.cleaning.inference.sampling import RawSample
+from sievework.cleaning.inference.shapes import list_shapes
 from sievework.cleaning.parsing.normalization import (
     describe_variants,
     find_variants,
@@ -140,7 +141,8 @@ def _decide_from_sample(
             if column.kind is None and is_identifier_name(name) and not (numbers % 1).any():
                 parser = ColumnParser(type="category", missing_markers=select_missing_markers(column, (), settings))
                 notes = ("It is named as an identifier and its values repeat, so they are read as categories.",)
-    return ColumnDecision(name=name, index=index, parser=parser, notes=notes, warnings=warnings)
+    shapes = list_shapes(sample, parser)
+    return ColumnDecision(name=name, index=index, parser=parser, shapes=shapes, notes=notes, warnings=warnings)
 
 
 def _create_accumulator(parser: ColumnParser, sample: ColumnValues) -> ColumnStatistics:

@@ -44,6 +44,7 @@ class MatchedColumn(Model):
     float32_thresholds: tuple[float, ...] = ()  # a value that equals one's float32 rounding is read as that threshold
     is_widened: bool = False  # whether the analyzed numbers had been cast from float32, and held such a rounded value
     source: str | None = None  # the date column that a calendar feature reads
+    shapes: tuple[str, ...] | None = None  # how its numbers or dates were written, with 1 for each digit
 
     @property
     def source_name(self) -> str:

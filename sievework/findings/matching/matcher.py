@@ -154,6 +154,7 @@ def _build_table_columns(
                 float32_thresholds=tuple(value for value, is_present in thresholds.items() if not is_present),
                 is_widened=any(thresholds.values()),
                 source=column.feature.source,
+                shapes=clean_dataset.plan.columns[column.index].shapes,
             )
         )
     return columns

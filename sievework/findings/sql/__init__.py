@@ -1,0 +1,1 @@
+"""The findings as SQL predicates over the user's own columns."""
