@@ -47,5 +47,6 @@ def bayesian_network(
     from sievework.network.scoring.cache import open_cache
 
     score_cache = open_cache(redis_url or get_variable("REDIS_URL"))
-    result = steps.learn_bayesian_network(superstructure, settings.network, settings.seed, score_cache, executor)
+    network = steps.learn_bayesian_network(superstructure, settings.network, settings.seed, score_cache, executor)
+    result = steps.prepare_queries(network, clean_dataset)
     return result, partial(checks.check_bayesian_network, result, clean_dataset.dataset, settings.network)

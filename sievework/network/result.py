@@ -4,12 +4,16 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import product
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 
-from sievework.network.graph.equivalence import find_compelled_arcs, find_markov_blanket
+from sievework.execution.executor import Rows, is_local
+from sievework.network.encoding import ENCODING_FILE, ROW_TABLE, NetworkEncoding
+from sievework.network.fitted_network import FittedNetwork
+from sievework.network.graph.equivalence import find_compelled_arcs
 from sievework.network.graph.families import get_arcs, get_parents
 from sievework.network.output.exports import to_bif, to_dot
 from sievework.network.output.messages import list_messages
@@ -18,9 +22,6 @@ from sievework.network.search.base import SearchStep
 from sievework.network.variables import NetworkVariables
 from sievework.settings.network import NetworkSettings
 from sievework.step_result import Presentation, StepResult
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 _STRING, _STRINGS, _FLOAT = pa.string(), pa.list_(pa.string()), pa.float64()
 ARC_SCHEMA = pa.schema(
@@ -63,6 +64,12 @@ class Network(StepResult):
     converged: bool  # false if a limit on time or effort ended the search
     arc_frequencies: np.ndarray | None  # [child, parent], from the bootstrap
     notes: tuple[str, ...]
+    encoding: NetworkEncoding | None = None  # these two are set by `prepare_queries`
+    rows: Rows | None = None
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Distributed rows cannot be pickled."""
+        return {**vars(self), "rows": self.rows if is_local(self.rows) else None}
 
     def __repr__(self) -> str:
         return f"Network({len(self.families)} variables, {len(self.arcs)} arcs, {self.settings.score}={self.value:.1f})"
@@ -132,12 +139,14 @@ class Network(StepResult):
         variable : str or int
             A column's name.
         evidence : mapping of name to value, optional
-            Raw values of other variables. A number or date is binned, and None is the state "(missing)".
+            Raw values of other variables, parsed as their columns were. A number or date is binned, None is the state
+            "(missing)", and a list means any of its values.
 
         Returns
         -------
         pandas.Series
-            Probabilities that sum to 1, indexed by the names of the variable's states.
+            Probabilities that sum to 1, indexed by the names of the variable's states. Its `table`, which it displays,
+            adds the `rate` among the `count` rows that match the evidence, and whether the network `disagrees`.
 
         Raises
         ------
@@ -151,21 +160,11 @@ class Network(StepResult):
         >>> network.query("grass", evidence={"rain": 20}).round(3).to_dict()
         {'dry': 0.005, 'wet': 0.995}
         """
-        import pandas as pd
-
-        from sievework.network.inference.evidence import encode_evidence
-        from sievework.network.inference.variable_elimination import compute_posterior
-
-        target = self.variables.get_index(variable)
-        observed = encode_evidence(self.variables, target, {} if evidence is None else evidence)
-        posterior = compute_posterior(self.families, self._posterior_means, target, observed)
-        states = pd.Index(self.variables.states[target], name=self.variables.names[target])
-        return pd.Series(posterior, states, name="probability")
+        return self._fitted_network.query(variable, evidence)
 
     def markov_blanket(self, name: Any) -> dict[str, str]:
         """The members of the Markov blanket of variable `name`, with their roles: parent, child or co-parent."""
-        roles = find_markov_blanket(self.families, self.variables.get_index(name))
-        return {self.variables.names[member]: role for member, role in roles.items()}
+        return self._fitted_network.markov_blanket(name)
 
     def to_dot(self) -> str:
         return to_dot(self.variables, self.arcs)
@@ -183,14 +182,22 @@ class Network(StepResult):
                 "markov_blanket": self._build_blanket_table(),
                 "probability_tables": self._build_probability_table(),
                 "network_convergence": self._build_curve_table(),
-            },
+            }
+            | ({} if self.rows is None else {ROW_TABLE: self.rows}),
             summary=self.summary,
             messages=self.findings,
             charts=({"network": drawing.svg} if drawing else {})
             | {"network_convergence": draw_convergence(self.summary, self.steps)},
-            files={"network.bif": self.to_bif().encode(), "network.dot": self.to_dot().encode()},
+            files={"network.bif": self.to_bif().encode(), "network.dot": self.to_dot().encode()}
+            | ({ENCODING_FILE: self.encoding.model_dump_json().encode()} if self.encoding else {}),
             metadata={"arc_count": len(self.arcs)},
         )
+
+    @property
+    def _fitted_network(self) -> FittedNetwork:
+        rows = self.rows
+        load_rows = None if rows is None else lambda: rows
+        return FittedNetwork(self.variables, self.families, self._posterior_means, self.encoding, load_rows)
 
     def _build_arc_table(self) -> pa.Table:
         return pa.Table.from_pylist(self.arcs, ARC_SCHEMA)

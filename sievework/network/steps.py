@@ -1,11 +1,14 @@
 """The steps behind the assets `superstructure` and `bayesian_network`."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
+from sievework.cleaning.result import CleanDataset
+from sievework.cleaning.value_parser import build_value_parsers
 from sievework.dataset import Dataset, SamplingDesign, collect_small_dataset
 from sievework.execution.executor import Executor, Rows, count_rows
 from sievework.network.constraints import resolve_constraints
+from sievework.network.encoding import NetworkEncoding, encode_state_rows
 from sievework.network.learning import search_and_fit
 from sievework.network.result import Network
 from sievework.network.scoring.cache import ScoreCache
@@ -84,6 +87,19 @@ def learn_bayesian_network(
     return search_and_fit(
         SearchContext(scorer, sample, superstructure.superstructure, constraints, settings, seed), variables
     )
+
+
+def prepare_queries(network: Network, clean_dataset: CleanDataset) -> Network:
+    """`network` with the parsers of its evidence, and the rows that its answers are compared with."""
+    dataset = collect_small_dataset(clean_dataset.dataset)
+    variables = network.variables
+    parsers = build_value_parsers(clean_dataset.plan)
+    encoding = NetworkEncoding(
+        variables=variables,
+        parsers={name: parsers[name] for name in variables.names if name in parsers},
+        design=dataset.schema.design,
+    )
+    return replace(network, encoding=encoding, rows=encode_state_rows(dataset, variables))
 
 
 def _describe_sampling(design: SamplingDesign) -> list[str]:

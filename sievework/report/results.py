@@ -4,7 +4,7 @@ import os
 import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
@@ -25,6 +25,7 @@ if TYPE_CHECKING:
 
     from sievework.findings.evaluation.plan import EvaluationPlan
     from sievework.findings.matching.matcher import FindingMatcher
+    from sievework.network.fitted_network import FittedNetwork
     from sievework.step_record import StepRecord
 
 
@@ -88,6 +89,15 @@ class Results:
             {path: content for part in presentations for path, content in part.files.items()},
             _report_context={asset: record.presentation.report_context for asset, record in records.items()},
         )
+
+    @cached_property
+    def network(self) -> FittedNetwork | None:
+        """The Bayesian network, with `query` and `markov_blanket`. None if that stage did not run."""
+        if "probability_tables" not in self.tables:
+            return None
+        from sievework.network.fitted_network import FittedNetwork
+
+        return FittedNetwork.from_results(self.tables.loaders, self.files)
 
     def save_report(self, path: str | os.PathLike[str]) -> Path:
         """Write the report, one HTML file that works offline.

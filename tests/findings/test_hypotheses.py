@@ -1,10 +1,17 @@
+from functools import partial
+
 import numpy as np
 import pandas as pd
 import pytest
 from scipy import stats
 
 from sievework import InputError, analyze, find_significant
+from sievework.execution.executor import Executor
+from sievework.findings.declarations import leading_findings
 from sievework.findings.hypotheses import estimates
+from sievework.frames.raw_rows import read_data
+from sievework.settings import Settings
+from sievework.step_runner import StepRunner
 from tests.dependence.generators import generate_subjects
 from tests.findings.helpers import draw_labels, generate_special_baskets, generate_special_frame
 from tests.support.pipeline import write_table
@@ -16,8 +23,15 @@ def run_hypotheses(frame, *texts, **settings):
     return analyze(frame, "y", ["findings"], {"findings.hypotheses": texts} | settings)
 
 
+def compute_tables(frame, *texts, **settings):
+    """Without the checks of `analyze`, which take longer than the step."""
+    parsed = Settings.from_dotted_keys({"findings.hypotheses": texts} | settings)
+    runner = StepRunner(parsed, Executor(), read_source=partial(read_data, frame, "y"))
+    return {name: table.to_pandas() for name, table in runner.compute(leading_findings).present().tables.items()}
+
+
 def compute_tests(frame, *texts, **settings):
-    return run_hypotheses(frame, *texts, **settings).tables["hypothesis_tests"]
+    return compute_tables(frame, *texts, **settings)["hypothesis_tests"]
 
 
 @pytest.fixture(scope="module")
@@ -44,9 +58,9 @@ def trial():
 @pytest.mark.parametrize("seed", range(6))
 def test_a_printed_finding_selects_its_own_rows(seed):
     frame = (generate_special_frame if seed else generate_special_baskets)(np.random.default_rng(seed))
-    tables = run_hypotheses(frame, **INDEPENDENT).tables
+    tables = compute_tables(frame, **INDEPENDENT)
     findings, columns = tables["leading_findings"], tables["column_associations"].dropna(subset="condition")
-    texts = [*findings["items"].str.join(" and "), *columns["condition"]]
+    texts = [*findings["items"].map(" and ".join), *columns["condition"]]
     tests = compute_tests(frame, *texts, **INDEPENDENT).set_index("hypothesis").loc[texts]
     assert len(findings) > 2
     # The target is continuous, so only the same rows have the same mean.
@@ -89,14 +103,14 @@ def test_other_ways_to_write_a_condition(trial):
 )
 def test_a_mistake_is_explained(trial, text, message):
     with pytest.raises(InputError, match=message):
-        run_hypotheses(trial, text, **{"significance.adjust_for": ["smoker"]})
+        compute_tests(trial, text, **{"significance.adjust_for": ["smoker"]})
 
 
 def test_quotes_resolve_a_text_with_two_meanings():
     frame = pd.DataFrame({"items": [["salt", "pepper"], ["salt and pepper"], ["salt", "pepper"], ["salt"]] * 10})
     frame["y"] = ["a"] * 20 + ["b"] * 20
     with pytest.raises(InputError, match="more than one meaning"):
-        run_hypotheses(frame, "salt and pepper")
+        compute_tests(frame, "salt and pepper")
     tests = compute_tests(frame, '"salt" and "pepper"', '"salt and pepper"', "no pepper and salt")
     assert tests["count"].tolist() == [20, 10, 10]
 

@@ -1,12 +1,16 @@
 import datetime
+import pickle
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
 
-from sievework import InputError, learn_network
+from sievework import InputError, analyze, learn_network, load_results
 from sievework.network.inference import variable_elimination
+from tests.dependence.generators import generate_subjects
 from tests.network import naive
+from tests.support.pipeline import write_table
 
 
 @pytest.fixture(scope="module")
@@ -34,10 +38,13 @@ def test_queries_match_enumeration_of_the_joint_distribution(seed):
     joint = naive.enumerate_joint_distribution(network.probabilities)
     for evidence_count in range(7):
         variable, *observed = rng.permutation(frame.columns)[: evidence_count + 1]
-        evidence = {name: rng.choice(frame[name].unique()) for name in observed}
-        matching = joint[(joint[observed] == list(evidence.values())).all(axis=1)]
+        evidence = {name: rng.choice(frame[name].unique(), rng.integers(1, 4)).tolist() for name in observed}
+        matching = joint[joint[observed].isin(evidence).all(axis=1)]
         expected = matching.groupby(variable).probability.sum() / matching.probability.sum()
-        pd.testing.assert_series_equal(network.query(variable, evidence), expected, rtol=1e-10)
+        answer = network.query(variable, evidence)
+        pd.testing.assert_series_equal(answer, expected, check_series_type=False, rtol=1e-10)
+        counts = frame.loc[frame[observed].isin(evidence).all(axis=1), variable].value_counts()
+        assert answer.table["state_count"].to_dict() == counts.reindex(answer.index, fill_value=0).to_dict()
 
 
 def test_much_evidence_does_not_underflow():
@@ -45,7 +52,7 @@ def test_much_evidence_does_not_underflow():
     families = np.full((child_count + 1, 12), -1)
     families[:, 0], families[1:, 1] = np.arange(child_count + 1), 0
     tables = [np.array([[0.25, 0.75]])] + [np.array([[1 - 1e-6, 1e-6], [1e-6, 1 - 1e-6]])] * child_count
-    observed = {child: int(child > child_count // 2) for child in range(1, child_count + 1)}
+    observed = {child: [int(child > child_count // 2)] for child in range(1, child_count + 1)}
     assert variable_elimination.compute_posterior(families, tables, 0, observed) == pytest.approx([0.25, 0.75])
 
 
@@ -104,7 +111,8 @@ def test_names_and_values_need_not_be_strings(network):
         ("y", {"age": "500 g"}, "expected a number or one of"),
         ("y", {"born": 12}, "expected a (timestamp|date)"),
         ("y", {"town": None}, "has no missing values"),
-        ("y", {"age": [20, 30]}, "a single value"),
+        ("y", {"age": []}, "a list of one or more"),
+        ("y", {"age": [[20]]}, "a list of one or more"),
         ("y", {7: 0, "7": 1}, "contradictory"),
         ("y", [("age", 20)], "must map names to values"),
     ],
@@ -118,3 +126,74 @@ def test_a_query_above_the_memory_limit_is_rejected(network, monkeypatch):
     monkeypatch.setattr(variable_elimination, "MAX_FACTOR_CELLS", 3)
     with pytest.raises(InputError, match="over 3 cells"):
         network.query("y", {7: 1})
+
+
+def test_each_rows_own_raw_values_select_its_bin():
+    rng = np.random.default_rng(0)
+    times = pd.Series(pd.Timestamp("2024-01-01") + pd.to_timedelta(rng.integers(86_400, size=120), "s"))
+    days = pd.Series(pd.Timestamp("2024-01-01") + pd.to_timedelta(rng.integers(360, size=120), "D"))
+    grams = pd.Series(rng.integers(500, 3000, 120))
+    columns = {  # the raw values, and their order
+        "dotted": (days.dt.strftime("%d.%m.%Y"), days),
+        "order_date": (days.dt.strftime("%Y%m%d").astype(int), days),
+        "zoned": (times.dt.tz_localize("America/New_York"), times),
+        "weight": (grams.map(lambda value: f"{value} g" if value % 2 else f"{value / 1000} kg"), grams),
+        "price": (grams.map(lambda value: f"{value:,} €".replace(",", ".")), grams),
+    }
+    frame = pd.DataFrame({name: raw for name, (raw, _) in columns.items()})
+    settings = {
+        "dependence.time_column": "none",
+        "dependence.group_column": "none",
+        "cleaning.columns.price.decimal": ",",
+    }
+    network = learn_network(frame, pd.Series(["a", "b"] * 60, name="y"), settings=settings)
+    for name, (raw, order) in columns.items():
+        for index in order.sort_values().index[::7]:
+            state = network.query(name).index[int((order.rank(pct=True)[index] - 1e-9) * 4)]
+            assert network.query("y", {name: raw[index]}).table.equals(network.query("y", {name: state}).table)
+
+
+def test_a_dependency_that_the_network_omits_is_flagged():
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame({"plan": rng.choice(["a", "b"], 2000), "town": rng.choice(["x", "y"], 2000)})
+    frame["left"] = rng.random(2000) < np.where(frame["plan"] == "a", 0.45, 0.15)
+    answer = learn_network(frame, forbidden=[("plan", "left"), ("left", "plan")]).query("left", {"plan": "a"})
+    assert answer.table.loc["True", "rate"] == frame["left"][frame["plan"] == "a"].mean()
+    assert answer.table["disagrees"].all()
+    assert "disagrees significantly" in repr(answer)
+    answer = learn_network(frame).query("left", {"plan": "a", "town": "x"})
+    assert not answer.table["disagrees"].any()
+    assert pickle.loads(pickle.dumps(answer)).equals(answer)
+
+
+def test_chance_differences_between_subjects_are_not_flagged():
+    def count_flags(settings):
+        frame = generate_subjects(np.random.default_rng(0), size=30)
+        names = [f"x{index}" for index in range(5)]
+        arcs = [arc for name in names for arc in ((name, "y"), ("y", name))]
+        network = learn_network(frame, "y", forbidden=arcs, settings=settings)
+        answers = (network.query("y", {name: state}) for name in names for state in network.query(name).index)
+        return sum(answer.table["disagrees"].any() for answer in answers)
+
+    assert count_flags({}) <= 1 < 8 < count_flags({"dependence.group_column": "none"})
+
+
+def test_results_give_the_answers_of_the_library_call(run_pipeline, tmp_path):
+    source = write_table(tmp_path / "fruit.csv")
+    run_pipeline(source, "--label", "outcome", "--only", "network", home=tmp_path / "home")
+    expected = learn_network(source, "outcome").query("outcome", {"colour": "RED"}).table
+    for results in (analyze(source, "outcome", ["network"]), load_results("fruit", tmp_path / "home")):
+        pd.testing.assert_frame_equal(results.network.query("outcome", {"colour": "RED"}).table, expected)
+    assert analyze(source, "outcome", ["clean"]).network is None
+
+
+@pytest.mark.parametrize(("home", "name"), [("released_home", "fruit"), ("released_home_0.2.0", "orders")])
+def test_the_results_of_an_earlier_release_take_the_names_of_states(home, name):
+    results = load_results(name, Path(__file__).parents[1] / "fixtures" / home)
+    cells = results.tables["probability_tables"]
+    cell = cells.loc[cells["parents"].str.len().idxmax() + 1]
+    answer = results.network.query(cell["variable"], dict(zip(cell["parents"], cell["parent_states"], strict=True)))
+    assert answer[cell["state"]] == pytest.approx(cell["probability"])
+    assert "Run the data set again" in repr(answer)
+    with pytest.raises(InputError, match="evidence must name a state"):
+        results.network.query(cell["variable"], {cell["parents"][0]: 12.345})

@@ -4,7 +4,7 @@ import math
 import re
 from bisect import bisect_right
 from collections.abc import Mapping
-from datetime import date, timedelta
+from datetime import timedelta
 from typing import Any
 
 import numpy as np
@@ -12,93 +12,94 @@ import pandas as pd
 import pyarrow as pa
 
 from sievework.cleaning.features import OTHER
-from sievework.cleaning.parsing.normalization import normalize_spelling
 from sievework.cleaning.parsing.numbers import convert_digits, match_numbers
-from sievework.dataset import Feature, format_number
+from sievework.cleaning.parsing.parsers import parse_sentinels
+from sievework.cleaning.value_parser import ValueParser
+from sievework.dataset import Feature
 from sievework.errors import InputError
 from sievework.network.variables import NetworkVariables
-from sievework.settings.cleaning import CleaningSettings
+from sievework.utils.arrow_text import to_field_strings
 from sievework.utils.formatting import format_names
 from sievework.utils.value_syntax import SYMBOL
 
-SECONDS_PER_DAY = 86_400
+type Observed = Mapping[int, list[int]]  # variable → its possible states, ascending
 
 
-def encode_evidence(variables: NetworkVariables, target: int, evidence: Any) -> dict[int, int]:
-    """The state of each observed variable, both as indices."""
+def encode_evidence(
+    variables: NetworkVariables, parsers: Mapping[str, ValueParser], target: int, evidence: Any
+) -> Observed:
     if not isinstance(evidence, Mapping | pd.Series):
         raise InputError(f"evidence must map names to values, as a dict does, but is a {type(evidence).__name__}.")
-    observed: dict[int, int] = {}
-    for name, value in evidence.items():
+    observed: dict[int, list[int]] = {}
+    for name, entry in evidence.items():
         variable = variables.get_index(name)
         if variable == target:
             raise InputError(f"evidence includes {name!r}, which is the queried variable. Remove it from evidence.")
-        state = _encode_value(variables.features[variable], value)
-        if observed.setdefault(variable, state) != state:
+        feature = variables.features[variable]
+        values = list(entry) if pd.api.types.is_list_like(entry) and not isinstance(entry, Mapping) else [entry]
+        if not (values and all(map(pd.api.types.is_scalar, values))):
+            raise InputError(f"evidence for {name!r} must be a value or a list of one or more, but is {entry!r}.")
+        states = sorted({_encode_value(feature, parsers.get(feature.name, ValueParser()), value) for value in values})
+        if observed.setdefault(variable, states) != states:
             raise InputError(f"evidence is contradictory: it gives {name!r} two different states.")
     return observed
 
 
-def _encode_value(feature: Feature, value: Any) -> int:
-    if not pd.api.types.is_scalar(value):
-        raise InputError(f"evidence for {feature.name!r} must be a single value, but is a {type(value).__name__}.")
+def _encode_value(feature: Feature, value_parser: ValueParser, value: Any) -> int:
     if isinstance(value, str) and value in feature.state_names:
         return feature.state_names.index(value)
-    if _is_missing(value):
+    text = _format_field(value)
+    number = _parse_number(feature, value_parser, value, text) if feature.kind == "number" else math.nan
+    markers = value_parser.parser.missing_markers
+    if text.lower() in ("", *markers) or (not feature.unit and number in parse_sentinels(markers)):
         if not feature.missing:
             raise InputError(
                 f"evidence for {feature.name!r} is {value!r}, but that column has no missing values in the data. "
                 "If its value is unknown, omit it from evidence."
             )
         return len(feature.states)
-    state = _find_bin(feature, value) if feature.kind == "number" else _find_category(feature, value)
-    if state is None:
-        expected = f"a {feature.unit or 'number'} or " if feature.kind == "number" else ""
-        raise InputError(
-            f"evidence for {feature.name!r} cannot be {value!r}: "
-            f"expected {expected}one of {format_names(feature.state_names)}."
-        )
-    return state
+    if math.isfinite(number):
+        return bisect_right(feature.edges, number)
+    if feature.kind == "category" and (state := _find_category(feature, value_parser, value, text)) is not None:
+        return state
+    expected = f"a {feature.unit or 'number'} or " if feature.kind == "number" else ""
+    raise InputError(
+        f"evidence for {feature.name!r} cannot be {value!r}: "
+        f"expected {expected}one of {format_names(feature.state_names)}."
+    )
 
 
-def _is_missing(value: Any) -> bool:
-    if isinstance(value, str):
-        return value.strip().lower() in ("", *CleaningSettings().missing)
-    return pd.isna(value) or value in (math.inf, -math.inf)
-
-
-def _find_bin(feature: Feature, value: Any) -> int | None:
+def _format_field(value: Any) -> str:
+    """The text that cleaning would parse, which is empty for a missing value."""
+    if pd.isna(value) or value in (math.inf, -math.inf):
+        return ""
     try:
-        number = _convert_to_number(value, feature.unit)
-    except TypeError, ValueError, OverflowError:
-        return None
-    return bisect_right(feature.edges, number) if math.isfinite(number) else None
+        return to_field_strings(pa.array([value]))[0].as_py() or ""
+    except pa.ArrowException, OverflowError:
+        return str(value)
 
 
-def _convert_to_number(value: Any, unit: str | None) -> float:
-    if unit is None and isinstance(value, str):
-        matches = match_numbers(pa.array([value.strip()]))
-        # The column's physical unit is not known here, so "500 g" cannot be converted to it.
-        return convert_digits(matches, ".")[0] if re.fullmatch(f"{SYMBOL}?", matches.units[0].as_py()) else math.nan
-    if unit is None:
-        return pd.Timedelta(value).total_seconds() if isinstance(value, timedelta | np.timedelta64) else float(value)
-    if not isinstance(value, str | date | np.datetime64):
-        raise TypeError(value)
-    seconds = pd.Timestamp(value).tz_localize(None).timestamp()
-    return seconds // (SECONDS_PER_DAY if unit == "date" else 1)
+def _parse_number(feature: Feature, value_parser: ValueParser, value: Any, text: str) -> float:
+    parser = value_parser.parser
+    if isinstance(value, timedelta | np.timedelta64) and text and not feature.unit:
+        return float(text) / (parser.seconds_per_unit or 1)
+    if isinstance(value, bool | np.bool_):
+        text = str(int(value))
+    if not isinstance(value, str):
+        parser = parser.model_copy(update={"decimal": "."})
+    number = ValueParser(parser=parser).parse_number(text)
+    if feature.unit or not math.isnan(number):
+        return number
+    # The column's own parser refuses a currency sign that its values lack.
+    matches = match_numbers(pa.array([text]))
+    has_physical_unit = not re.fullmatch(f"{SYMBOL}?", matches.units[0].as_py())
+    return math.nan if has_physical_unit else convert_digits(matches, parser.decimal)[0]
 
 
-def _find_category(feature: Feature, value: Any) -> int | None:
-    """Match the value's text, then its spelling variants, then equal spellings of a number or a boolean."""
-    spellings = [str(value)]
-    if isinstance(value, float | np.floating):
-        spellings.append(format_number(float(value)))
-    if value in (0, 1):
-        spellings += [("0", "false", "absent"), ("1", "true", "present")][bool(value)]
-    folded = [normalize_spelling(state).casefold() for state in feature.states]
-    for spelling in spellings:
-        if spelling in feature.states:
-            return feature.states.index(spelling)
-        if folded.count(key := normalize_spelling(spelling).casefold()) == 1:
-            return folded.index(key)
+def _find_category(feature: Feature, value_parser: ValueParser, value: Any, text: str) -> int | None:
+    if feature.states == ("absent", "present") and value in (0, 1):
+        return int(value)
+    code = value_parser.find_code(text, feature)
+    if code is not None and code < len(feature.states):
+        return code
     return feature.states.index(OTHER) if OTHER in feature.states else None

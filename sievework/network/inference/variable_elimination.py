@@ -18,13 +18,18 @@ class Factor(NamedTuple):
 
 
 def compute_posterior(
-    families: np.ndarray, tables: Sequence[np.ndarray], target: int, observed: Mapping[int, int]
+    families: np.ndarray, tables: Sequence[np.ndarray], target: int, observed: Mapping[int, list[int]]
 ) -> np.ndarray:
-    """P(`target` | `observed` states). `tables` are positive, in the layout of `FamilyScorer.count_tables`."""
+    """P(`target` | each `observed` variable is in one of its states).
+
+    `tables` are positive, in the layout of `FamilyScorer.count_tables`.
+    """
     arity = [table.shape[1] for table in tables]
     # The tables of all other variables sum to 1.
     ancestors = sorted(_find_reachable({target, *observed}, lambda child: get_parents(families[child])))
     factors = [_build_factor(families[child], tables[child], arity, observed) for child in ancestors]
+    for variable, states in observed.items():
+        arity[variable] = len(states)
     for variable in _plan_elimination(factors, target, arity):
         product = _multiply_factors([factor for factor in factors if variable in factor.variables], arity)
         marginal = np.logaddexp.reduce(product.log_values, axis=product.variables.index(variable))
@@ -43,12 +48,15 @@ def _find_reachable(frontier: set[int], get_neighbours: Callable[[int], Iterable
     return visited
 
 
-def _build_factor(family: np.ndarray, table: np.ndarray, arity: Sequence[int], observed: Mapping[int, int]) -> Factor:
-    """A family's table, restricted to the observed states."""
+def _build_factor(
+    family: np.ndarray, table: np.ndarray, arity: Sequence[int], observed: Mapping[int, list[int]]
+) -> Factor:
+    """A family's table, restricted to the observed states. A variable with a single one loses its axis."""
     axes = [*reversed(get_parents(family)), int(family[0])]
-    cells = table.reshape([arity[axis] for axis in axes])[tuple(observed.get(axis, slice(None)) for axis in axes)]
-    unobserved = [axis for axis in axes if axis not in observed]
-    return Factor(tuple(sorted(unobserved)), np.log(cells).transpose(np.argsort(unobserved)))
+    states = [observed.get(axis, range(arity[axis])) for axis in axes]
+    cells = table.reshape([arity[axis] for axis in axes])[np.ix_(*states)].squeeze()
+    free_axes = [axis for axis, axis_states in zip(axes, states, strict=True) if len(axis_states) > 1]
+    return Factor(tuple(sorted(free_axes)), np.log(cells).transpose(np.argsort(free_axes)))
 
 
 def _plan_elimination(factors: Sequence[Factor], target: int, arity: Sequence[int]) -> list[int]:
