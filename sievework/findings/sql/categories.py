@@ -11,7 +11,7 @@ from sqlglot import exp
 
 from sievework.cleaning.parsing.category_index import parse_code
 from sievework.findings.matching.columns import MatchedColumn
-from sievework.findings.sql.dialects import Dialect, build_number, cast_to_text
+from sievework.findings.sql.dialects import Dialect, build_number, cast_to_text, replace_null
 
 _SPACE = "[\\s\u00a0\u3000]"  # \s is ASCII in most engines
 _FOLDED = rf"{_SPACE}+|\.{_SPACE}*$"
@@ -31,7 +31,7 @@ class RawCategories:
         if codes := [self._codes[category] for category in categories if category in self._codes]:
             # A typed number has no spelling of its own: 02139 may be 2139, 2139.0 or 2.139E3.
             number = self.dialect.try_cast(cast_to_text(self.value), exp.DType.DOUBLE)
-            return matches.or_(build_equality(number, map(build_number, codes)))
+            return matches.or_(replace_null(build_equality(number, map(build_number, codes))))
         return matches
 
     def build_presence(self) -> exp.Expr:

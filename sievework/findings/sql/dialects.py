@@ -88,6 +88,10 @@ def cast_to_text(value: exp.Expr) -> exp.Expr:
     return exp.cast(value, exp.DType.TEXT)
 
 
+def replace_null(test: exp.Expr) -> exp.Expr:
+    return exp.Coalesce(this=test, expressions=[exp.false()])
+
+
 def _escape_variables(node: exp.Expr) -> exp.Expr:
     if isinstance(node, exp.Identifier) and "${" in node.name:
         raise InputError(f"Spark SQL would expand the variable in the name {node.name!r}. Rename the column.")

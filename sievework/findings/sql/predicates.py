@@ -1,6 +1,5 @@
 """Each finding as a predicate that selects the rows of `match_findings`. Users' text is only ever a tree's leaf."""
 
-import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -14,10 +13,11 @@ from sievework.findings.conditions import ITEMS_COLUMN, Condition, Operator
 from sievework.findings.matching.float32 import round_to_float32
 from sievework.findings.matching.matcher import FindingMatcher
 from sievework.findings.sql.categories import RawCategories, build_equality
-from sievework.findings.sql.dialects import Dialect, build_column, build_number, cast_to_text
+from sievework.findings.sql.dialects import Dialect, build_column, build_number, cast_to_text, replace_null
 from sievework.findings.sql.values import RawColumn
 
 _NEGATIONS = (Operator.NOT_EQUAL, Operator.NOT_IN)
+_MAX_FINITE_NUMBER = 1e308
 _LIMITATION_COMMENT = "SQL cannot repeat the cleaning of this column: it must hold the values of clean_dataset"
 
 
@@ -58,7 +58,7 @@ class SqlTranslator:
             if self._columns[name].limitation:
                 column_tests[-1].add_comments([_LIMITATION_COMMENT])
             tests += column_tests
-        return _replace_null(exp.and_(*tests))
+        return replace_null(exp.and_(*tests))
 
     def _build_tests(self, column: RawColumn, conditions: Sequence[Condition]) -> list[exp.Expr]:
         if self.matcher.kind == "baskets":
@@ -82,7 +82,7 @@ class SqlTranslator:
                 this=categories.build_membership(condition.list_values()), expressions=[element], colon=True
             )
             has_item = exp.ArraySize(this=exp.ArrayFilter(this=build_column(self.items_column), expression=is_item)) > 0
-        return has_item if condition.operator == Operator.CONTAINS else _replace_null(has_item).not_()
+        return has_item if condition.operator == Operator.CONTAINS else replace_null(has_item).not_()
 
     def _build_time_test(self, column: RawColumn, condition: Condition) -> exp.Expr:
         if condition.operator in (Operator.MISSING, Operator.NOT_MISSING):
@@ -104,15 +104,13 @@ def _build_category_test(categories: RawCategories, condition: Condition) -> exp
     if condition.operator in (Operator.MISSING, Operator.NOT_MISSING):
         return _apply_presence(categories.build_presence(), condition)
     is_member = categories.build_membership(condition.list_values())
-    if condition.operator in _NEGATIONS:
-        return _replace_null(is_member).not_().and_(categories.build_presence())
-    return is_member
+    return is_member.not_().and_(categories.build_presence()) if condition.operator in _NEGATIONS else is_member
 
 
 def _build_number_tests(column: RawColumn, conditions: Sequence[Condition]) -> list[exp.Expr]:
     number = column.build_number()
     # NaN and infinity are missing values, but most engines order them.
-    is_finite = exp.Abs(this=number) <= build_number(sys.float_info.max)
+    is_finite = exp.Abs(this=number) <= build_number(_MAX_FINITE_NUMBER)
     tests = []
     for condition in conditions:
         if condition.operator in (Operator.MISSING, Operator.NOT_MISSING):
@@ -139,12 +137,8 @@ def _compare_values(value: exp.Expr, condition: Condition, operands: Sequence[ex
 
 
 def _apply_presence(is_present: exp.Expr, condition: Condition) -> exp.Expr:
-    return is_present if condition.operator == Operator.NOT_MISSING else _replace_null(is_present).not_()
+    return is_present if condition.operator == Operator.NOT_MISSING else replace_null(is_present).not_()
 
 
 def _match_boolean(value: exp.Expr, expected: bool) -> exp.Expr:
     return exp.Lower(this=cast_to_text(value)).eq(str(expected).lower())
-
-
-def _replace_null(test: exp.Expr) -> exp.Expr:
-    return exp.Coalesce(this=test, expressions=[exp.false()])
