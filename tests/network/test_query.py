@@ -39,11 +39,11 @@ def test_queries_match_enumeration_of_the_joint_distribution(seed):
     for evidence_count in range(7):
         variable, *observed = rng.permutation(frame.columns)[: evidence_count + 1]
         evidence = {name: rng.choice(frame[name].unique(), rng.integers(1, 4)).tolist() for name in observed}
-        matching = joint[joint[observed].isin(evidence).all(axis=1)]
+        matching = joint[joint.isin(evidence)[observed].all(axis=1)]
         expected = matching.groupby(variable).probability.sum() / matching.probability.sum()
         answer = network.query(variable, evidence)
         pd.testing.assert_series_equal(answer, expected, check_series_type=False, rtol=1e-10)
-        counts = frame.loc[frame[observed].isin(evidence).all(axis=1), variable].value_counts()
+        counts = frame.loc[frame.isin(evidence)[observed].all(axis=1), variable].value_counts()
         assert answer.table["state_count"].to_dict() == counts.reindex(answer.index, fill_value=0).to_dict()
 
 
@@ -167,15 +167,16 @@ def test_a_dependency_that_the_network_omits_is_flagged():
 
 
 def test_chance_differences_between_subjects_are_not_flagged():
-    def count_flags(settings):
-        frame = generate_subjects(np.random.default_rng(0), size=30)
+    def count_flags(frame):
         names = [f"x{index}" for index in range(5)]
         arcs = [arc for name in names for arc in ((name, "y"), ("y", name))]
-        network = learn_network(frame, "y", forbidden=arcs, settings=settings)
+        network = learn_network(frame, "y", forbidden=arcs)
         answers = (network.query("y", {name: state}) for name in names for state in network.query(name).index)
         return sum(answer.table["disagrees"].any() for answer in answers)
 
-    assert count_flags({}) <= 1 < 8 < count_flags({"dependence.group_column": "none"})
+    frame = generate_subjects(np.random.default_rng(0), size=30)
+    assert count_flags(frame) <= 1
+    assert count_flags(frame.drop(columns="patient_id")) > 8
 
 
 def test_results_give_the_answers_of_the_library_call(run_pipeline, tmp_path):
