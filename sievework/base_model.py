@@ -1,7 +1,9 @@
 """The base of every settings model."""
 
 import copy
+import json
 from collections.abc import Collection, Iterable, Iterator, Mapping, MutableMapping
+from contextlib import suppress
 from difflib import get_close_matches
 from typing import Any, Self, get_origin
 
@@ -32,6 +34,14 @@ class Model(BaseModel):
         for key, value in values.items():
             set_nested(nested, str(key).split("."), copy.deepcopy(value))
         return cls.parse(**nested)
+
+    @classmethod
+    def from_stored_json(cls, content: bytes, file_name: str, expected_format: int) -> Self:
+        """From a file among the results, whose key `format` is its version."""
+        with suppress(ValueError, KeyError, TypeError):
+            if (values := json.loads(content))["format"] == expected_format:
+                return cls.model_validate(values)
+        raise InputError(f"{file_name} is damaged or does not have format {expected_format}. Run the data set again.")
 
     def restrict_to(self, keys: Iterable[str]) -> Self:
         """A copy with only these fields or dotted keys. Reading any other raises AttributeError."""

@@ -1,6 +1,5 @@
 """network.json and the table `network_rows`: how raw values become states, and the states of the rows."""
 
-import json
 from typing import Self
 
 import numpy as np
@@ -9,7 +8,6 @@ import pyarrow as pa
 from sievework.base_model import Model
 from sievework.cleaning.value_parser import ValueParser
 from sievework.dataset import Dataset, SamplingDesign, to_encoded_batch
-from sievework.errors import InputError
 from sievework.execution.executor import Batches, Rows, map_partitions
 from sievework.network.variables import NetworkVariables
 from sievework.statistics.clustered import MAX_CLUSTERS
@@ -28,12 +26,7 @@ class NetworkEncoding(Model):
 
     @classmethod
     def from_json(cls, content: bytes) -> Self:
-        try:
-            if (values := json.loads(content))["format"] == FORMAT:
-                return cls.model_validate(values)
-        except ValueError, KeyError, TypeError:
-            pass
-        raise InputError(f"{ENCODING_FILE} is damaged or from another release. Run the data set again.")
+        return cls.from_stored_json(content, ENCODING_FILE, FORMAT)
 
 
 def encode_state_rows(dataset: Dataset, variables: NetworkVariables) -> Rows:

@@ -31,7 +31,7 @@ def export_sql(results_directory: Path, dialect: str, target: Path) -> tuple[lis
     from sievework.findings.sql.dialects import get_dialect
     from sievework.findings.sql.predicates import SqlTranslator
 
-    results = load_results(results_directory.name, results_directory.parents[1])
+    results = load_results(path=results_directory)
     translator = SqlTranslator(results.load_matcher(), get_dialect(dialect))
     query = translator.render_query(results_directory.name).encode()
     paths = _write_files(results_directory, results.summary, {"findings.sql": lambda file: file.write(query)}, target)

@@ -1,6 +1,5 @@
 """evaluation.json: the findings' earlier effects, and how to read the label, strata and units of new rows."""
 
-import json
 from typing import Self
 
 import numpy as np
@@ -10,7 +9,6 @@ from sievework.cleaning.inference.labels import LabelEncoding
 from sievework.cleaning.parsing.normalization import select_missing_markers
 from sievework.cleaning.parsing.parsers import ColumnParser
 from sievework.cleaning.result import CleanDataset
-from sievework.errors import InputError
 from sievework.findings.conditions import ITEMS_COLUMN, Condition, Operator
 from sievework.findings.effects import Effect
 from sievework.findings.matching.columns import MatchedColumn
@@ -117,12 +115,7 @@ class EvaluationPlan(Model):
 
     @classmethod
     def from_json(cls, content: bytes) -> Self:
-        try:
-            if (values := json.loads(content))["format"] == FORMAT:
-                return cls.model_validate(values)
-        except ValueError, KeyError, TypeError:
-            pass
-        raise InputError(f"{PLAN_FILE} is damaged or does not have format {FORMAT}. Run the data set again.")
+        return cls.from_stored_json(content, PLAN_FILE, FORMAT)
 
     @property
     def is_numeric(self) -> bool:

@@ -9,6 +9,7 @@ import numpy as np
 
 from sievework.execution.reduction import reduce_partitions
 from sievework.findings.counting import FindingCounts, RowTotals, SegmentCounter, merge_counts
+from sievework.findings.effects import estimate_effect
 from sievework.findings.outcomes import FindingOutcome, ShiftOutcome, list_outcomes
 from sievework.findings.residuals import StratifiedOutcome
 from sievework.findings.segment_tests import (
@@ -23,6 +24,7 @@ from sievework.findings.source import MAX_SAMPLE_ROWS, RowSource
 from sievework.settings import Settings
 from sievework.statistics.effect_sizes import Z_95, Estimate
 from sievework.statistics.fisher import Alternative
+from sievework.statistics.means import compute_stratum_moments
 from sievework.statistics.stratified import compute_stratified_log_p, extract_margins
 
 
@@ -109,7 +111,7 @@ def _build_test(text: str, comparisons: Sequence[_Comparison]) -> HypothesisTest
     outside = RowTotals(
         overall.count - inside.count, overall.class_count - inside.class_count, overall.target_sum - inside.target_sum
     )
-    difference = _estimate_difference(counts.score_sums.by_stratum, design_effect)
+    difference = _estimate_difference(counts.score_sums, design_effect)
     if counts.score_sums.by_cell and math.isclose(log_p, 0, abs_tol=1e-12):
         difference = None  # the clustered test gives no design effect if one unit holds a whole side
     if difference and isinstance(outcome, ShiftOutcome):
@@ -118,22 +120,13 @@ def _build_test(text: str, comparisons: Sequence[_Comparison]) -> HypothesisTest
     return HypothesisTest(text, outcome.name, inside, outside, difference, p_value)
 
 
-def _estimate_difference(by_stratum: np.ndarray, design_effect: float) -> Estimate | None:
-    """The segment's least-squares coefficient. Like the test, it takes the larger of the pooled and own variances."""
-    counts, sums, squares = np.moveaxis(by_stratum[by_stratum[..., 0].all(axis=1), :, :3], -1, 0)
-    if not len(counts):
+def _estimate_difference(sums: SegmentSums, design_effect: float) -> Estimate | None:
+    """Of the mean scores. Like the test, it takes the larger of the sides' own variance and their pooled one."""
+    effect = estimate_effect(sums, "mean", design_effect)
+    if not effect.information:
         return None
-    sizes = counts.sum(axis=1, keepdims=True)
-    deviations = np.arange(2) - counts[:, 1:] / sizes
-    information = np.sum(counts * deviations**2)
-    difference = float(np.sum(deviations * sums) / information)
-    means = sums.sum(axis=1, keepdims=True) / sizes
-
-    def sum_squared_errors(fitted: np.ndarray) -> np.ndarray:
-        return (squares - 2 * fitted * sums + fitted**2 * counts).clip(min=0)
-
-    pooled_errors = counts * sum_squared_errors(means).sum(axis=1, keepdims=True) / (sizes - 1)
-    own_errors = sum_squared_errors(means + difference * deviations)
-    variance = max(np.sum(deviations**2 * errors) for errors in (pooled_errors, own_errors))
-    margin = float(Z_95 * math.sqrt(variance * design_effect) / information)
-    return Estimate(difference, difference - margin, difference + margin)
+    counts = sums.by_stratum[..., 0]
+    weights = counts.prod(axis=1) / np.maximum(counts.sum(axis=1), 1)
+    pooled_variance = float(np.average(compute_stratum_moments(sums.by_stratum)[0], weights=weights))
+    margin = Z_95 * math.sqrt(effect._replace(dispersion=max(effect.dispersion, pooled_variance)).variance)
+    return Estimate(effect.value, effect.value - margin, effect.value + margin)
