@@ -3,6 +3,7 @@
 import random
 from datetime import UTC, date, datetime, timedelta
 
+import numpy as np
 import pyarrow as pa
 import pytest
 
@@ -184,6 +185,23 @@ def test_parsed_dates_match_strptime(date_format, seed):
     expected = [timestamp.replace(tzinfo=timestamp.tzinfo or UTC).timestamp() for timestamp in parsed]
     for order in {"%d/": ["day_first"], "%m-": ["month_first"]}.get(date_format[:3], ["day_first", "month_first"]):
         assert parse_dates(pa.array(strings), order).tolist() == expected
+
+
+@pytest.mark.parametrize(
+    "iso", ["0001-01-01", "2020-02-29T05:06", "9999-12-31 23:59:59", "2021-02-29", "2020-01-01 05"]
+)
+def test_an_iso_date_is_parsed_alike_beside_other_formats(iso):
+    alone, beside_other = (parse_dates(pa.array(strings), "day_first") for strings in ([iso], [iso, "1/2/2020"]))
+    assert alone[0] == pytest.approx(beside_other[0], rel=0, abs=0, nan_ok=True)
+
+
+def test_rows_that_are_encoded_in_parts_have_the_same_values(monkeypatch):
+    table = {"size": MEASUREMENTS, "colour": ["red", "green", None, "blue"] * 10}
+    expected = clean_table(table, "ab" * 20).dataset.rows
+    monkeypatch.setattr("sievework.cleaning.encoding.rows.MAX_BATCH_VALUES", 14)
+    rows = clean_table(table, "ab" * 20).dataset.rows
+    assert len(rows.to_batches()) == 6
+    np.testing.assert_equal(rows.to_pydict(), expected.to_pydict())
 
 
 @pytest.mark.parametrize("invalid", ["03/25/2020", "2020-25-03", "31/02/2020", "32/01/20", "13/03/2020 13:00 PM"])
