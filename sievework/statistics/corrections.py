@@ -20,6 +20,7 @@ METHODS: tuple[Method, ...] = get_args(Method)
 PERMUTATION_METHODS = ("yb", "dpfdr", "westfall_young")
 FAMILY_WISE_METHODS: tuple[Method, ...] = ("westfall_young", "holm", "bonferroni", "lamp")
 # A family without permutations has weighted p-values. These methods control the same error rates for them.
+# `bh` is the substitute because `by` loses effects between few subjects.
 _WEIGHTED_SUBSTITUTES: dict[Method, Method] = {
     method: "bonferroni" if method in FAMILY_WISE_METHODS else "bh" for method in METHODS if method != "by"
 }
