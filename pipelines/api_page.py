@@ -20,8 +20,11 @@ _INTRODUCTION = """# API reference
 <!-- Written by `make reference-pages` from the docstrings. -->
 
 Invalid data or arguments raise `sievework.InputError`. [The library](library.md) explains the accepted inputs.
+A parameter that several calls share is described at the first.
 """
 _ENTRY = re.compile(r"^(\S.*)\n((?:    .*\n?)+)", re.MULTILINE)
+
+type _Entry = tuple[str, str]  # the head, such as "seed : int", and the description
 
 
 def render_api_page() -> str:
@@ -38,25 +41,38 @@ def render_api_page() -> str:
         "sievework.reading.api.open_source": open_source,
         "Reader.read": Reader.read,
     }
-    return _INTRODUCTION + "".join(_render_function(name, function) for name, function in functions.items())
+    first_callers: dict[_Entry, str] = {}
+    sections = [_render_function(name, function, first_callers) for name, function in functions.items()]
+    return _INTRODUCTION + "".join(sections)
 
 
-def _render_function(name: str, function: Callable[..., Any]) -> str:
+def _render_function(name: str, function: Callable[..., Any], first_callers: dict[_Entry, str]) -> str:
     summary, *sections = re.split(r"^(\w+)\n-+\n", inspect.getdoc(function) or "", flags=re.MULTILINE)
     parts = [f"## `{name}`", f"```text\n{_format_signature(function)}\n```", summary.strip()]
     for title, text in zip(sections[::2], sections[1::2], strict=True):
         entries = [(head, " ".join(description.split())) for head, description in _ENTRY.findall(text)]
         if title == "Parameters":
-            rows = (
-                f"| `{head.partition(' : ')[0]}` | {head.partition(' : ')[2]} | {description} |"
-                for head, description in entries
-            )
-            parts.append("\n".join(["| Parameter | Type | Meaning |", "|---|---|---|", *rows]))
+            parts += _render_parameters(name, entries, first_callers)
         elif title == "Examples":
             parts.append(f"```pycon\n{text.strip().replace('  # doctest: +SKIP', '')}\n```")
         else:
             parts += [f"**{title}** `{head}`. {description}" for head, description in entries]
     return "\n" + "\n\n".join(parts) + "\n"
+
+
+def _render_parameters(name: str, entries: list[_Entry], first_callers: dict[_Entry, str]) -> list[str]:
+    """A table of the entries that are not yet in `first_callers`, which gains them, and references for the others."""
+    rows = []
+    shared_parameters: dict[str, list[str]] = {}
+    for head, description in entries:
+        parameter, _, type_name = head.partition(" : ")
+        first_caller = first_callers.setdefault((head, description), name)
+        if first_caller == name:
+            rows.append(f"| `{parameter}` | {type_name} | {description} |")
+        else:
+            shared_parameters.setdefault(first_caller, []).append(f"`{parameter}`")
+    tables = ["\n".join(["| Parameter | Type | Meaning |", "|---|---|---|", *rows])] if rows else []
+    return tables + [f"As for `{caller}`: {', '.join(names)}." for caller, names in shared_parameters.items()]
 
 
 def _format_signature(function: Callable[..., Any]) -> str:
