@@ -1,6 +1,7 @@
 """A vectorized tokenizer for delimited text: lines into records, and records into fields.
 
-`pyarrow.csv` is not used because it misreads inputs that this module handles; docs/inputs.md lists them.
+`pyarrow.csv` is not used: it merges the rows after an unclosed quote into one field, splits inside quotes that follow
+a space, and reports a malformed row's record number instead of its line number.
 """
 
 import re
