@@ -13,7 +13,7 @@ from sievework.reading.settings import ReadingSettings
 from tests.reading.helpers import parse_rows
 
 EQUAL, RAGGED, VALUES = "equal lengths", "different lengths or one field", "values of a table"
-PADDED, RAGGED_TABLE = "padded items", "ragged table"
+VARIABLE, RAGGED_TABLE = "items at variable positions", "ragged table"
 
 
 def get_rule_name(lines, label="none", delimiter=",", **side_files):
@@ -41,16 +41,11 @@ THRESHOLDS = {
     "share of decimals": (["3,1"] * 10 + ["3,1.5"], EQUAL, ["3,1"] * 9 + ["3,1.5"] * 2, VALUES),
     "share of gaps in ragged rows": (["3"] * 6 + ["3,,1"] * 5, RAGGED, ["3"] * 5 + ["3,,1"] * 5 + ["3,,1,2"], VALUES),
     "repeated values in ragged rows": (["3"] * 6 + ["3,3"] * 5, RAGGED, ["3"] * 5 + ["3,3"] * 6, VALUES),
-    "rows for padded items": (["a,b,NA", *["a,b,NA", "b,a,c"] * 5], PADDED, ["a,b,NA", "b,a,c"] * 5, EQUAL),
-    "positions per item": (["a,b,c,NA", "b,a,c,NA"] * 6, PADDED, ["a,b,c,d,NA", "b,a,c,d,NA"] * 6, EQUAL),
-    "distinct items": (
-        ["a,b,NA", "b,a,NA"] * 5 + ["a,a,NA"],
-        PADDED,
-        ["a,b,NA", "b,a,NA"] * 5 + ["a,a,NA"] * 2,
-        VALUES,
-    ),
-    "share of words": (["a,b,1,NA", "b,a,1,NA"] * 6, PADDED, ["a,b,1,2,NA", "b,a,1,2,NA"] * 6, EQUAL),
-    "padding": (["a,b,NA", "b,a,c"] * 6, PADDED, ["a,b,c", "b,a,c"] * 6, EQUAL),
+    "rows for padded items": (["a,b,NA", *["a,b,NA", "b,a,c"] * 5], "padded items", ["a,b,NA", "b,a,c"] * 5, VARIABLE),
+    "positions per item": (repeat_lines(abc=5, bac=5), VARIABLE, repeat_lines(abcd=5, bacd=5), EQUAL),
+    "distinct items": (repeat_lines(ab=5, ba=4, aa=1), VARIABLE, repeat_lines(ab=4, ba=4, aa=2), VALUES),
+    "share of words": (["a,b,1", "b,a,1"] * 6, VARIABLE, ["a,b,1,2", "b,a,1,2"] * 6, EQUAL),
+    "padding": (["a,b,NA", "b,a,c"] * 6, "padded items", ["a,b,c", "b,a,c"] * 6, VARIABLE),
     "two variables": (repeat_lines(ab=5, abc=5), RAGGED_TABLE, repeat_lines(ab=5, a=5), RAGGED),
     "rows for variables": (repeat_lines(ab=5, abc=5), RAGGED_TABLE, repeat_lines(ab=5, abc=4), RAGGED),
     "count of a category": (repeat_lines(ab=4, ad=3, aec=3), RAGGED_TABLE, repeat_lines(ab=5, ad=2, aec=3), RAGGED),

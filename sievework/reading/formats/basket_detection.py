@@ -30,6 +30,7 @@ class LayoutEvidence:
     is_ragged: bool  # disregarding trailing empty fields
     is_ragged_table: bool  # several indices hold one variable each
     is_fimi: bool  # ascending integers, separated by whitespace
+    has_variable_positions: bool
     has_padded_items: bool
     has_table_values: bool
     has_header: bool
@@ -49,6 +50,7 @@ LAYOUT_RULES: tuple[Rule[LayoutEvidence, Literal["table", "baskets", "ambiguous"
     Rule("columns", "table", lambda file: file.has_columns),
     Rule("label file", "baskets", lambda file: file.has_label_file and not file.has_label_option),
     Rule("no label", "table", lambda file: not file.has_label_option),  # the error for that mentions baskets too
+    Rule("items at variable positions", "baskets", lambda file: file.has_variable_positions),
     Rule("equal lengths", "ambiguous", lambda _: True),
 )
 
@@ -75,7 +77,8 @@ def measure_layout(
     can_be_columns = field_count > 1 or is_numeric(row.text for row in body)
     has_all_names = can_be_columns and regularity >= MIN_REGULARITY and len(rows[0].values) == field_count
     word_counts = _count_word_positions(body)
-    has_items = len(body) >= MIN_ROWS and _has_variable_positions(body, word_counts)
+    has_variable_positions = _has_variable_positions(body, word_counts)
+    has_items = has_variable_positions and len(body) >= MIN_ROWS
     full_rows = [row.fields for row in body if len(row.fields) == field_count]
     return LayoutEvidence(
         field_count,
@@ -83,6 +86,7 @@ def measure_layout(
         is_ragged=is_ragged,
         is_ragged_table=is_ragged and _count_variable_columns(body, word_counts) > 1,
         is_fimi=dialect.delimiter == WHITESPACE and all(map(_is_ascending, body)),
+        has_variable_positions=has_variable_positions,
         has_padded_items=has_items and any(is_padding(row.fields[-1]) for row in body),
         has_table_values=not has_items and _has_table_values(body, regularity),
         has_header=(has_label_name or has_all_names) and is_first_row_distinct(rows),
