@@ -34,7 +34,7 @@ class _FirstCompilationListener(event.Listener):
         if self._has_fired or not isinstance(kernel, Kernel) or (kernel.index_file and kernel.index_file.exists()):
             return
         self._has_fired = True
-        progress.log.info("Compiling kernels, once for this installation. `sievework compile` does so ahead.")
+        progress.log.info("Compiling kernels; later calls load them. `sievework compile` does this ahead.")
         stages = {ASSET_STAGES[asset] for asset in self._assets} - {"clean"}
         if kernel.index_file and len(stages) > 1 and (os.process_cpu_count() or 1) > 1:
             with suppress(OSError):  # this process compiles whatever is not in the cache
