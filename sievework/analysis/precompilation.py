@@ -28,6 +28,7 @@ def generate_examples() -> Iterator[Example]:
     subjects = table.append_column("subject", pa.array(np.arange(600) // 5))
     yield Example("repeated subjects", subjects, {"dependence.group_column": "subject"})
     yield Example("strata", table, {"significance.adjust_for": ["category"]})
+    yield Example("the genetic network search", table.select(range(8, 14)), {"network.algorithm": "ekga"})
     numeric_target = table.drop_columns("label").rename_columns({"x0": "label"})
     yield Example("a numeric target", numeric_target)
     baskets = np.random.default_rng(0).zipf(1.3, (3_000, 8)) % 500
