@@ -22,7 +22,7 @@ def fit_additive_model(values: np.ndarray, columns: Sequence[np.ndarray], design
     def estimate_effects(index: int) -> tuple[float, np.ndarray]:
         sums = np.bincount(columns[index], residuals) + counts[index] * effects[index]
         variance = max(float(residuals @ residuals) / len(values), 1e-12) * design_effects[index]
-        degrees_of_freedom = max(np.count_nonzero(counts[index]) - 1, 1)
+        degrees_of_freedom = max(int(np.count_nonzero(counts[index])) - 1, 1)
         statistic = float((sums**2 / np.maximum(counts[index], 1)).sum() / variance)
         if statistic <= chdtri(degrees_of_freedom, ALPHA / len(columns)):
             return 0.0, np.zeros(len(sums))
