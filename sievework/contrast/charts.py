@@ -11,6 +11,8 @@ from sievework.utils.plotting import PALETTE, create_chart
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
+_EFFECTS = (("rate effect", -0.2, PALETTE[2]), ("mix effect", 0.2, PALETTE[4]))  # name, vertical offset and color
+
 
 def draw_dumbbells(writer: ContrastWriter) -> str:
     contrast = writer.contrast
@@ -41,10 +43,8 @@ def draw_waterfall(writer: ContrastWriter) -> str:
         axes.use_sticky_edges = False
         vertices = [(start, 0.0)]
         for position, contribution in enumerate(contrast.contributions, 1):
-            for offset, effect in ((-0.2, "rate"), (0.2, "mix")):
-                width = contribution.rate_effect if effect == "rate" else contribution.mix_effect
-                style = {"color": PALETTE[2 if effect == "rate" else 4], "label": f"{effect} effect" * (position == 1)}
-                bars = axes.barh(position + offset, width, 0.36, level, **style)
+            for (name, offset, color), width in zip(_EFFECTS, contribution[1:], strict=True):
+                bars = axes.barh(position + offset, width, 0.36, level, color=color, label=name * (position == 1))
                 axes.bar_label(bars, [writer.format_difference(width, has_unit=False)], padding=3, fontsize=8)
                 vertices += [(level, position + offset), (level + width, position + offset)]
                 level += width
