@@ -78,6 +78,8 @@ def generate_table():
         "order_date": add_markers(draw_times().dt.strftime("%Y%m%d").astype(float), np.nan),
         "ship_date": (draw_times() - pd.Timestamp("1899-12-30")).dt.days,
         "created_at": (draw_times() - pd.Timestamp("1970-01-01")).dt.total_seconds().astype(int),
+        "answer": add_markers(draw_values("Yes", "No"), None),
+        "utc": draw_times().dt.strftime("%FT%TZ"),
     }
     return pd.DataFrame(columns)
 

@@ -33,6 +33,11 @@ def test_true_equals_one(analyzed):
         assert match_first(results, new) == [True, False], new
 
 
+def test_a_boolean_matches_yes_and_no():
+    values = draw_values(["Yes", "No"])
+    assert match_first(analyze_column(values, values == "Yes"), [True, False]) == [True, False]
+
+
 def test_a_code_matches_without_its_leading_zeros(tmp_path):
     values = draw_values(ZIP_CODES)
     results = analyze_column(values, values == "02139")

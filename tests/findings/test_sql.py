@@ -15,6 +15,8 @@ from tests.findings.helpers import SPECIAL_TEXTS, generate_special_baskets
 from tests.findings.sql_cases import SPECIAL_NAME, assert_same_rows, build_case, build_matcher
 from tests.support.cli import invoke_cli
 
+INDEPENDENT = {"dependence.time_column": "none", "dependence.group_column": "none"}
+
 
 def to_table(frame):
     """NaN stays NaN."""
@@ -74,6 +76,17 @@ def test_columns_that_were_text_may_have_their_proper_types():
     assert_same_rows(matcher, typed, "duckdb", connect_duckdb(typed))
 
 
+def test_a_csv_file_may_have_the_types_that_duckdb_infers(tmp_path):
+    frame = build_case()[0][["answer", "utc", "dollars", "dotted", "flag"]]
+    frame.to_csv(tmp_path / "source.csv", index_label="id")
+    run_query = connect_duckdb(frame)
+    table = f"read_csv('{tmp_path / 'source.csv'}')"
+    assert run_query(f"SELECT typeof(answer), typeof(utc) FROM {table}")[0] == ("BOOLEAN", "TIMESTAMP WITH TIME ZONE")
+    matcher = build_matcher(frame, INDEPENDENT)
+    assert "hour(utc)" in [column.name for column in matcher.columns]
+    assert_same_rows(matcher, frame, "duckdb", lambda query: run_query(f"WITH source AS (FROM {table}) {query}"))
+
+
 def test_baskets_are_an_array_or_a_column_for_each_item(basket_results, spark):
     matcher = basket_results.load_matcher()
     assert {condition.operator for conditions in matcher.findings for condition in conditions} == {
@@ -113,7 +126,7 @@ def test_names_and_values_stay_text_in_the_other_dialects(dialect):
 )
 def test_a_column_that_sql_cannot_parse_is_named_and_fails_as_text(basket_results, values, reason):
     frame = pd.DataFrame({"x": values * 2})
-    matcher = build_matcher(frame, {"dependence.time_column": "none", "dependence.group_column": "none"})
+    matcher = build_matcher(frame, INDEPENDENT)
     results = replace(basket_results, files={"findings.json": matcher.model_dump_json().encode()})
     with pytest.warns(UserWarning, match=f"cannot repeat the cleaning of column 'x'.*{reason}"):
         predicate = results.to_sql()[2]

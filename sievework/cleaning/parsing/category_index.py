@@ -5,10 +5,12 @@ from collections.abc import Callable, Iterable, Mapping
 from fractions import Fraction
 
 from sievework.cleaning.parsing.normalization import normalize_spelling
+from sievework.utils.value_syntax import FALSE_WORDS, TRUE_WORDS
 
 type Fold = Callable[[str], str]
 
 _BOOLEANS = {"true": "1", "false": "0"}
+_BOOLEANS_BY_WORD = dict.fromkeys(TRUE_WORDS, "true") | dict.fromkeys(FALSE_WORDS, "false")
 _NUMBER = re.compile(r"-?\d{1,30}(\.\d{1,30})?(e[+-]?\d{1,2})?")
 
 
@@ -51,6 +53,12 @@ def fold_number(value: str) -> str:
     """For values of a numeric type, which has no trailing zeros and may be written with an exponent."""
     number = parse_code(value)
     return fold_spelling(value) if number is None else str(number)
+
+
+def fold_boolean(value: str) -> str:
+    """For values of a boolean type, which readers such as DuckDB's also make of yes and no, or of t and f."""
+    key = fold_spelling(value)
+    return _BOOLEANS_BY_WORD.get(key, key)
 
 
 def parse_code(value: str) -> Fraction | None:

@@ -11,7 +11,14 @@ import pyarrow.compute as pc
 from pydantic import Field
 
 from sievework.base_model import Model
-from sievework.cleaning.parsing.category_index import CategoryIndex, Fold, fold_integer, fold_number, fold_spelling
+from sievework.cleaning.parsing.category_index import (
+    CategoryIndex,
+    Fold,
+    fold_boolean,
+    fold_integer,
+    fold_number,
+    fold_spelling,
+)
 from sievework.cleaning.parsing.parsers import ColumnParser
 from sievework.findings.conditions import to_typed_numbers
 from sievework.findings.matching.float32 import round_to_float32
@@ -69,11 +76,14 @@ class MatchedColumn(Model):
             return self.parser.parse_categories(strings), ValueCounts(
                 len(self.parser.parse_numeric(strings).unparsable)
             )
-        folds = self._list_folds(is_typed)
         encoded = strings.dictionary_encode()
         values = self.parser.parse_categories(encoded.dictionary)
         categories = pa.array(
-            [value and self._index.find_category(value, folds) for value in values.to_pylist()], pa.string()
+            [
+                value and self._index.find_category(value, self._list_folds(value, is_typed))
+                for value in values.to_pylist()
+            ],
+            pa.string(),
         )
         parsed = pc.coalesce(categories, values).take(encoded.indices)
         known_count = pc.count(categories.take(encoded.indices)).as_py()
@@ -83,9 +93,10 @@ class MatchedColumn(Model):
     def _index(self) -> CategoryIndex:
         return CategoryIndex({category: category for category in self.categories} | self.replacements)
 
-    def _list_folds(self, is_typed: bool) -> list[Fold]:
+    def _list_folds(self, value: str, is_typed: bool) -> list[Fold]:
         if is_typed:
-            return [fold_spelling, fold_number]
+            is_boolean = value.lower() in ("true", "false")
+            return [fold_spelling, fold_number, fold_boolean] if is_boolean else [fold_spelling, fold_number]
         if not self.merge_spellings:
             return []
         # Format 1 lists only the categories that a condition names, so 1 may be another category than its 001.

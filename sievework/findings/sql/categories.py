@@ -43,9 +43,13 @@ class RawCategories:
         return ["", *self.column.parser.missing_markers]
 
     @cached_property
+    def _analyzed_spellings(self) -> dict[str, None]:
+        return dict.fromkeys([*self.column.categories, *self.column.replacements])
+
+    @cached_property
     def _categories(self) -> dict[str, str]:
         """By spelling: those of the analyzed data, and those of a typed boolean."""
-        spellings = [*self.column.categories, *self.column.replacements, "true", "false"]
+        spellings = [*self._analyzed_spellings, "true", "false"]
         categories = self.column.parse_values(pa.array(spellings), is_typed=True)[0].to_pylist()
         known = set(self.column.categories)
         return {
@@ -58,7 +62,7 @@ class RawCategories:
         codes = {
             (category, code)
             for spelling, category in self._categories.items()
-            if (code := parse_code(spelling)) is not None
+            if spelling in self._analyzed_spellings and (code := parse_code(spelling)) is not None
         }
         counts = Counter(code for _, code in codes)
         return {

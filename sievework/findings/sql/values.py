@@ -86,9 +86,11 @@ class RawColumn:
         return exp.cast(exp.convert(literal), self._time_type)
 
     def build_wall_clock(self) -> exp.Expr:
-        zone = self.parser.time_zone
         if not self._has_offsets:
             return self.build_instant()
+        # A TIMESTAMPTZ column has lost its offsets, and would be read in the session's time zone.
+        is_utc = all(shape.endswith("Z") for shape in self._rewritten_shapes.values())
+        zone = self.parser.time_zone or ("UTC" if is_utc else None)
         if zone is None:
             return self._parse_time([*self._time_rewrites, (_OFFSET, r"\1")], exp.DType.TIMESTAMPNTZ)
         if not (offset := re.fullmatch(r"([-+])(\d\d):?(\d\d)", zone)):
