@@ -93,6 +93,10 @@ def test_other_ways_to_write_a_condition(trial):
         ("rx = plasebo", "'plasebo' is not a value of 'rx'. Did you mean 'placebo'"),
         ("rx = drug and agee >= 60", "'agee' is not a column of the clean data. Did you mean 'age'"),
         ("age >= sixty", "'age' holds numbers, and 'sixty' is not one"),
+        ("age = 60+", r"'60\+' is not one"),
+        ("age => 60", "'> 60' is not one"),
+        ("age in (30, 40)", "is not a set such as"),
+        ("rx = drug or age > 60", "Only `and` joins conditions"),
         ("unit > Legal", "have no order"),
         ("y = ill", "it is the label"),
         ("patient_id < 9", r"cleaning dropped it \(identifier\)"),
@@ -139,6 +143,11 @@ def test_a_mean_is_tested_in_both_directions(shift):
     assert np.log(test["p_value"]) == pytest.approx(np.log(welch.pvalue), rel=0.05)
     assert [test["difference_low"], test["difference_high"]] == pytest.approx(welch.confidence_interval(), abs=0.03)
     assert f"Significantly {'higher' if shift > 0 else 'lower'}" in test["sentence"]
+
+
+def test_the_interval_of_a_difference_of_rates_is_at_most_100_points():
+    test = compute_tests(pd.DataFrame({"arm": ["a", "b"] * 20, "y": ["well", "ill"] * 20}), "arm = a").iloc[0]
+    assert max(abs(test["difference_low"]), abs(test["difference_high"])) == 1
 
 
 def test_the_choice_among_three_classes_is_corrected_for(trial):

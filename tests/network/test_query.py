@@ -57,7 +57,10 @@ def test_much_evidence_does_not_underflow():
 
 
 def test_a_number_or_a_date_is_binned(network):
-    for name, values in {"age": (21, 21.5, "21", -5), "born": ("1900-01-01", datetime.date(1945, 1, 1))}.items():
+    for name, values in {
+        "age": (21, 21.5, "21", -5),
+        "born": ("1900-01-01", datetime.date(1945, 1, 1), np.datetime64("1945-01-01")),
+    }.items():
         expected = network.query("y", {name: network.query(name).index[0]})
         assert all(network.query("y", {name: value}).equals(expected) for value in values)
     edge = network.variables.features[0].edges[0]
@@ -72,6 +75,7 @@ def test_raw_text_and_a_numeric_target_are_read_as_in_cleaning():
         {
             "cost": [f"${value}.50" if value % 10 else "?" for value in amount],
             "wait": pd.to_timedelta(amount + rng.integers(20, size=600), "h"),
+            "member": (amount > 50).astype(int),
             "colour": np.where(amount > 50, rng.choice(["red", "red", "Red "], 600), "blue"),
         }
     )
@@ -81,12 +85,18 @@ def test_raw_text_and_a_numeric_target_are_read_as_in_cleaning():
         ("cost", "?", 4),
         ("wait", pd.Timedelta(hours=115), 3),
         ("colour", "Red ", 1),
+        ("member", "yes", 1),
         ("price", 97.3, 3),
     ]:
         variable = "cost" if name == "price" else "price"
         expected = network.query(variable, {name: network.query(name).index[state_index]})
         assert network.query(variable, {name: raw_value}).equals(expected)
         assert not network.query(variable, {name: network.query(name).index[0]}).equals(expected)
+
+
+def test_a_column_with_a_detection_limit_takes_that_value():
+    frame = pd.DataFrame({"level": ["<10", "10", "20", "30"] * 25, "y": ["a", "b", "b", "b"] * 25})
+    assert learn_network(frame, "y").query("y", {"level": "<10"}).table["state_count"].tolist() == [25, 0]
 
 
 def test_names_and_values_need_not_be_strings(network):
@@ -109,6 +119,8 @@ def test_names_and_values_need_not_be_strings(network):
         ("y", {"town": "Paris"}, "cannot be 'Paris': expected one of Bergen, Bodø, Oslo"),
         ("y", {"age": "old"}, "expected a number or one of"),
         ("y", {"age": "500 g"}, "expected a number or one of"),
+        ("y", {"age": "< 30"}, "expected a number or one of"),
+        ("y", {"age": "30%"}, "expected a number or one of"),
         ("y", {"born": 12}, "expected a (timestamp|date)"),
         ("y", {"town": None}, "has no missing values"),
         ("y", {"age": []}, "a list of one or more"),

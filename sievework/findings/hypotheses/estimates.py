@@ -116,6 +116,8 @@ def _build_test(text: str, comparisons: Sequence[_Comparison]) -> HypothesisTest
         difference = None  # the clustered test gives no design effect if one unit holds a whole side
     if difference and isinstance(outcome, ShiftOutcome):
         difference = Estimate(*(value * outcome.scale for value in difference))
+    if difference and outcome.statistic != "mean":
+        difference = Estimate(*np.clip(difference, -1, 1).tolist())
     p_value = min(math.exp(log_p) * len(comparisons), 1.0)
     return HypothesisTest(text, outcome.name, inside, outside, difference, p_value)
 

@@ -15,7 +15,6 @@ from functools import cache, cached_property
 
 from sievework.cleaning.features import OTHER
 from sievework.cleaning.parsing.category_index import CategoryIndex, fold_spelling
-from sievework.cleaning.parsing.parsers import ColumnParser
 from sievework.cleaning.value_parser import ValueParser
 from sievework.dataset import Feature
 from sievework.errors import InputError
@@ -23,7 +22,6 @@ from sievework.findings.conditions import Operator
 from sievework.findings.selectors import Conjunction, Selector
 from sievework.findings.source import ColumnLayout
 from sievework.utils.formatting import format_names
-from sievework.utils.value_syntax import FALSE_WORDS, TRUE_WORDS
 
 # Lookaheads, because the matches may overlap, as beside a column named "and" or "in".
 _SEPARATOR = re.compile(r"(?=\sand\s)", re.IGNORECASE)
@@ -36,7 +34,7 @@ _OPERATOR_ALIASES = {"==": "=", "<>": "!=", "≠": "!=", "≤": "<=", "≥": ">=
 _SET_MEMBER = re.compile(r'(?:^|,) ?(\s*"(?:[^"\\]|\\.)*"\s*(?=,|$)|[^,]*)')
 _PRINTED_NUMBER = re.compile(r"-?\d+(\.\d+)?(e[+-]?\d+)?")
 _PRINTED_DATE = re.compile(r"\d{4}-\d\d-\d\d( \d\d:\d\d:\d\d)?")
-_FLAG_VALUES = dict.fromkeys(TRUE_WORDS, 1.0) | dict.fromkeys(FALSE_WORDS, 0.0)
+_OTHER_CONNECTIVE = re.compile(r"\s(or|&&?|\|\|?)\s", re.IGNORECASE)
 _EXAMPLES = "`age >= 60`, `age in [30, 40)`, `sex = f`, `site in {a, b}` or `income is missing`"
 
 
@@ -93,6 +91,8 @@ class SegmentParser:
             reason = 'To list several hypotheses, put each in quotes: ["rx = placebo", "site in {a, b}"].'
         else:
             reason = str(errors[max(errors)])
+            if _OTHER_CONNECTIVE.search(text):
+                reason += " Only `and` joins conditions. Alternative values are a set, as in `site in {a, b}`."
         raise InputError(f"findings.hypotheses has {text!r}. {reason}")
 
     def _parse_term(self, text: str) -> list[Conjunction]:
@@ -166,10 +166,10 @@ class _FeatureConditionParser:
             case "in" | "not in" if brackets == "{}":
                 members = (self._parse_value(member, is_member=True) for member in _SET_MEMBER.findall(content))
                 return (self._build_selector(Operator(operator), members),)
-            case "in" if brackets in ("[)", "[]", "()", "(]"):
+            case "in" if brackets in ("[)", "[]", "(]"):  # (1, 3) is refused, because in SQL it is a set
                 return self._parse_range(content, ">=" if "[" in brackets else ">", "<=" if "]" in brackets else "<")
             case "in" | "not in":
-                raise _InvalidTextError(f"{text.strip()!r} is not a set such as {{a, b}}, or after `in` a range.")
+                raise _InvalidTextError(f"{text.strip()!r} is not a set such as {{a, b}}, or a range such as [1, 5).")
         return (self._parse_bound(operator, text),)
 
     def _parse_range(self, text: str, lower_operator: str, upper_operator: str) -> Conjunction:
@@ -208,12 +208,8 @@ class _FeatureConditionParser:
         unit = self.feature.unit
         if unit is None and _PRINTED_NUMBER.fullmatch(text):
             return float(text)
-        if set(self.feature.states) <= {"0", "1"} and text.lower() in _FLAG_VALUES:
-            return _FLAG_VALUES[text.lower()]
-        value_parser = self.value_parser
-        if unit and _PRINTED_DATE.fullmatch(text):
-            value_parser = ValueParser(parser=ColumnParser(type=unit, missing_markers=()))
-        if math.isnan(number := value_parser.parse_number(text)):
+        number = self.value_parser.parse_number(text, self.feature, is_typed=bool(_PRINTED_DATE.fullmatch(text)))
+        if math.isnan(number):
             raise _InvalidTextError(f"{self.feature.name!r} holds {unit or 'number'}s, and {text!r} is not one.")
         return number
 

@@ -1,7 +1,6 @@
 """Convert a query's evidence from the user's names and raw values to variables and states."""
 
 import math
-import re
 from bisect import bisect_right
 from collections.abc import Mapping
 from datetime import timedelta
@@ -12,7 +11,6 @@ import pandas as pd
 import pyarrow as pa
 
 from sievework.cleaning.features import OTHER
-from sievework.cleaning.parsing.numbers import convert_digits, match_numbers
 from sievework.cleaning.parsing.parsers import parse_sentinels
 from sievework.cleaning.value_parser import ValueParser
 from sievework.dataset import Feature
@@ -20,7 +18,6 @@ from sievework.errors import InputError
 from sievework.network.variables import NetworkVariables
 from sievework.utils.arrow_text import to_field_strings
 from sievework.utils.formatting import format_names
-from sievework.utils.value_syntax import SYMBOL
 
 type Observed = Mapping[int, list[int]]  # variable → its possible states, ascending
 
@@ -75,25 +72,14 @@ def _format_field(value: Any) -> str:
         return ""
     try:
         return to_field_strings(pa.array([value]))[0].as_py() or ""
-    except pa.ArrowException, OverflowError:
+    except pa.ArrowException, OverflowError, TypeError:
         return str(value)
 
 
 def _parse_number(feature: Feature, value_parser: ValueParser, value: Any, text: str) -> float:
-    parser = value_parser.parser
     if isinstance(value, timedelta | np.timedelta64) and text and not feature.unit:
-        return float(text) / (parser.seconds_per_unit or 1)
-    if isinstance(value, bool | np.bool_):
-        text = str(int(value))
-    if not isinstance(value, str):
-        parser = parser.model_copy(update={"decimal": "."})
-    number = ValueParser(parser=parser).parse_number(text)
-    if feature.unit or not math.isnan(number):
-        return number
-    # The column's own parser refuses a currency sign that its values lack.
-    matches = match_numbers(pa.array([text]))
-    has_physical_unit = not re.fullmatch(f"{SYMBOL}?", matches.units[0].as_py())
-    return math.nan if has_physical_unit else convert_digits(matches, parser.decimal)[0]
+        return float(text) / (value_parser.parser.seconds_per_unit or 1)
+    return value_parser.parse_number(text, feature, is_typed=not isinstance(value, str))
 
 
 def _find_category(feature: Feature, value_parser: ValueParser, value: Any, text: str) -> int | None:
