@@ -5,7 +5,7 @@ import os
 import shutil
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 
@@ -16,6 +16,8 @@ def replace_directory(directory: Path) -> Iterator[Path]:
     shutil.rmtree(temporary_directory, ignore_errors=True)
     temporary_directory.mkdir(parents=True)
     try:
+        with suppress(OSError):  # `directory` is new, or its file system has no modes
+            shutil.copymode(directory, temporary_directory)
         yield temporary_directory
         if not directory.exists():
             temporary_directory.rename(directory)

@@ -1,4 +1,5 @@
 import json
+import stat
 from unittest.mock import Mock
 
 import pandas as pd
@@ -41,6 +42,11 @@ def test_saving_again_replaces_the_earlier_files_or_none(results, frame, tmp_pat
     with pytest.raises(InputError, match="Cannot save"):
         results.save(directory)
     assert hash_files(directory) == expected
+
+
+def test_a_private_directory_stays_private(results, tmp_path):
+    tmp_path.chmod(0o700)
+    assert stat.S_IMODE(results.save(tmp_path).stat().st_mode) == 0o700
 
 
 @pytest.mark.parametrize("is_saved", [False, True])
