@@ -76,6 +76,13 @@ def test_a_segment_without_exceptions_holds_on_few_rows():
     assert get_status(analyze_churn(generate_pure(20_000)), generate_pure(16)) == "holds"
 
 
+def test_the_evidence_does_not_reveal_the_label_of_one_row(results):
+    frame = generate(1, 100)
+    is_matched = results.match_findings(frame)["finding_0"]
+    row = results.evaluate_findings(pd.concat([frame[is_matched][:1], frame[~is_matched]])).iloc[0]
+    assert row["evidence"] == "Only 1 new row matches it."
+
+
 def test_labels_are_read_in_any_spelling_and_unusable_ones_are_left_out():
     earlier, frame = (
         rows.assign(churn=(rows["churn"] == "yes").astype(int)) for rows in (generate(0), generate(1, 500))

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import pyarrow as pa
-from scipy.special import stdtrit
+from scipy.special import log_ndtr, ndtri_exp, stdtrit
 
 from sievework.errors import InputError
 from sievework.findings.conditions import CONDITIONS_TYPE
@@ -23,6 +23,7 @@ type TableRow = dict[str, Any]
 
 _RATE_COLUMNS = ("rate", "rate_low", "rate_high", "baseline", "odds_ratio", "earlier_odds_ratio")
 _MEAN_COLUMNS = ("mean", "mean_low", "mean_high", "shift", "earlier_shift")
+_MIN_DESCRIBED_COUNT = 5  # the report shows `evidence`, and the rate or mean of fewer rows would reveal their labels
 
 
 class Evaluation(NamedTuple):
@@ -39,10 +40,10 @@ def evaluate_rows(new_rows: LabeledRows, plan: EvaluationPlan) -> Evaluation:
         expected = "a number" if plan.is_numeric else f"one of {quote_examples(plan.label.categories, 5)}"
         raise InputError(f"No new row has a usable label: {plan.label.name!r} must be {expected}.")
     rows = [
-        row | _evaluate_finding(finding, finding_counts, plan)
+        row | _evaluate_finding(finding, finding_counts, plan, new_rows.variance_inflation)
         for row, finding, finding_counts in zip(list_findings(plan), plan.findings, counts.findings, strict=True)
     ]
-    return Evaluation(rows, counts.labeled_count, list(_list_warnings(counts, new_rows.row_count, plan)))
+    return Evaluation(rows, counts.labeled_count, list(_list_warnings(counts, new_rows, plan)))
 
 
 def list_findings(plan: EvaluationPlan) -> list[TableRow]:
@@ -80,16 +81,21 @@ def describe_statuses(evaluation: Evaluation) -> str:
     return f"Of {format_count(len(rows), 'earlier finding')}, on {new_rows}: {', '.join(parts)}."
 
 
-def _evaluate_finding(finding: PublishedFinding, counts: FindingCounts, plan: EvaluationPlan) -> TableRow:
+def _evaluate_finding(
+    finding: PublishedFinding, counts: FindingCounts, plan: EvaluationPlan, variance_inflation: float
+) -> TableRow:
     if not counts.inside.count:
         return {"status": FindingStatus.UNDECIDED.value, "count": 0, "evidence": "No new row matches it."}
-    sums, earlier = counts.score_sums, finding.effect
+    sums = counts.score_sums
+    earlier = finding.effect
     log_p, design_effect = sums.run_test(plan.get_outcome(finding), finding.correlations)
     effect = estimate_effect(sums, plan.statistic, design_effect)
     # A few rows or units understate their own variance, above all that of a skewed target.
     effect = effect._replace(
-        dispersion=max(effect.dispersion, earlier.dispersion), design_effect=max(design_effect, earlier.design_effect)
+        dispersion=max(effect.dispersion, earlier.dispersion),
+        design_effect=max(design_effect, earlier.design_effect) * variance_inflation,
     )
+    log_p = float(log_ndtr(ndtri_exp(log_p) / math.sqrt(variance_inflation)))
     can_decline = can_show_decline(sums, plan.statistic != "mean", plan.units.has_groups)
     status = decide_status(effect, earlier, log_p, can_decline, plan.alpha / len(plan.findings))
     effective_counts = (count / effect.design_effect for count in (counts.inside.class_count, counts.inside.count))
@@ -101,13 +107,17 @@ def _evaluate_finding(finding: PublishedFinding, counts: FindingCounts, plan: Ev
     }
     row |= {"rate": counts.inside.rate, "rate_low": rate_low, "rate_high": rate_high}
     describe = _describe_shift if plan.statistic == "mean" else _describe_odds_ratio
-    return row | describe(finding, effect, counts, plan)
+    row |= describe(finding, effect, counts, plan)
+    if counts.inside.count < _MIN_DESCRIBED_COUNT:
+        row["evidence"] = f"Only {format_count(counts.inside.count, 'new row matches', 'new rows match')} it."
+    return row
 
 
 def _describe_odds_ratio(
     finding: PublishedFinding, effect: Effect, counts: FindingCounts, plan: EvaluationPlan
 ) -> TableRow:
-    rate, baseline = counts.inside.rate or 0.0, counts.overall.rate or 0.0
+    rate = counts.inside.rate or 0.0
+    baseline = counts.overall.rate or 0.0
     format_rate = create_rate_formatter([rate], baseline)
     ratio = math.exp(effect.value) if effect.information else None
     earlier_ratio = math.exp(finding.effect.value)
@@ -120,7 +130,8 @@ def _describe_odds_ratio(
 
 
 def _describe_shift(finding: PublishedFinding, effect: Effect, counts: FindingCounts, plan: EvaluationPlan) -> TableRow:
-    mean, baseline = counts.inside.mean or 0.0, counts.overall.mean or 0.0
+    mean = counts.inside.mean or 0.0
+    baseline = counts.overall.mean or 0.0
     scale = plan.deviation if finding.class_name == "high" else -plan.deviation
     shift = scale * effect.value if effect.information else None
     earlier_shift = scale * finding.effect.value
@@ -152,8 +163,13 @@ def _compare_effects(
     return f"{qualifier}{name} {format_value(current)}, expected {format_value(earlier)}"
 
 
-def _list_warnings(counts: NewRowCounts, row_count: int, plan: EvaluationPlan) -> Iterator[str]:
-    if missing_count := row_count - counts.labeled_count - counts.unknown_label_count:
+def _list_warnings(counts: NewRowCounts, new_rows: LabeledRows, plan: EvaluationPlan) -> Iterator[str]:
+    if new_rows.variance_inflation > 1:
+        yield (
+            "Many rows are equal, so the source may have been extended or replaced. The tests allow for both, and "
+            "have less power. Add an identifier column to avoid that."
+        )
+    if missing_count := new_rows.row_count - counts.labeled_count - counts.unknown_label_count:
         yield f"Left out {format_count(missing_count, 'row')} without a label."
     if counts.unknown_label_count:
         expected = "a number" if plan.is_numeric else f"among the analyzed {quote_examples(plan.label.categories, 5)}"

@@ -13,7 +13,7 @@ from sievework.errors import InputError
 from sievework.execution.executor import Executor, Rows, map_partitions, select_columns
 from sievework.findings.evaluation.plan import EvaluationPlan
 from sievework.findings.matching.files import name_columns
-from sievework.findings.matching.matcher import resolve_names
+from sievework.findings.matching.matcher import match_names, resolve_names
 from sievework.frames.conversion import is_spark_frame, to_arrow_table
 from sievework.frames.frame import Frame, open_frame
 from sievework.frames.raw_rows import get_executor, read_frame
@@ -34,6 +34,7 @@ class LabeledRows:
     rows: Rows  # RAW_SCHEMA, with one row for each case of a frequency table
     layout: SourceLayout
     row_count: int
+    variance_inflation: float = 1  # as in `NewRows`
 
     @classmethod
     def from_raw(cls, raw: RawDataset | ReadResult, plan: EvaluationPlan) -> Self:
@@ -74,13 +75,7 @@ def read_labeled_frame(data: Any, label: Any, plan: EvaluationPlan, provenance: 
 
 def find_columns(optional_names: Sequence[str], names: Sequence[str]) -> list[int]:
     """As `resolve_names`, without the columns that `names` lacks."""
-    indices = []
-    for name in optional_names:
-        try:
-            indices += resolve_names([name], names).values()
-        except InputError:
-            continue
-    return indices
+    return list(match_names(optional_names, names).values())
 
 
 def _select_used_columns(frame: Frame, plan: EvaluationPlan) -> Frame:

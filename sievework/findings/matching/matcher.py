@@ -1,6 +1,7 @@
 """findings.json: the findings' conditions, and how cleaning parsed the columns that they use."""
 
 import json
+from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from typing import Literal, NamedTuple, Self
 
@@ -112,15 +113,23 @@ class FindingMatcher(Model):
         return [match_conditions(table, conditions) for conditions in self.findings]
 
 
-def resolve_names(required: Sequence[str], names: Sequence[str]) -> dict[str, int]:
-    """The index in `names` of each required name: an equal name, or the only one that differs in case or spaces."""
+def match_names(requested: Sequence[str], names: Sequence[str]) -> dict[str, int]:
+    """The index in `names` of each requested name that has an equal one, or only one that differs in case or spaces."""
+    indices_by_key = defaultdict(list)
+    for index, name in enumerate(names):
+        indices_by_key[tuple(name.casefold().split())].append(index)
     indices = {}
-    for name in required:
-        matches = [index for index, other in enumerate(names) if other == name] or [
-            index for index, other in enumerate(names) if other.casefold().split() == name.casefold().split()
-        ]
+    for name in requested:
+        candidates = indices_by_key[tuple(name.casefold().split())]
+        matches = [index for index in candidates if names[index] == name] or candidates
         if len(matches) == 1:
             indices[name] = matches[0]
+    return indices
+
+
+def resolve_names(required: Sequence[str], names: Sequence[str]) -> dict[str, int]:
+    """As `match_names`, but each of the `required` names must match."""
+    indices = match_names(required, names)
     if missing := [name for name in required if name not in indices]:
         raise InputError(
             f"The findings use {format_count(len(missing), 'column')} that the data lacks or repeats: "

@@ -141,14 +141,15 @@ def _find_comparison(raw_dataset: RawDataset, plan: EvaluationPlan, run: Monitor
 
 def _select_new_rows(source: LabeledRows, history: History) -> LabeledRows:
     hashes = hash_source(source, history.version.column_names, history.version.plan)
-    positions = hashes["row"].to_numpy()[find_new_rows(history.hashes, hashes)]
+    new_rows = find_new_rows(history.hashes, hashes)
+    positions = hashes["row"].to_numpy()[new_rows.mask]
     is_new = broadcast_value(np.append(np.bincount(positions).astype(bool), False), get_spark(source.rows))
     rows = map_partitions(
         source.rows,
         lambda batches: (batch.filter(is_new.value.take(batch["row"].to_numpy(), mode="clip")) for batch in batches),
         get_arrow_schema(source.rows),
     )
-    return LabeledRows(rows, source.layout, len(positions))
+    return LabeledRows(rows, source.layout, len(positions), new_rows.variance_inflation)
 
 
 def _list_added_findings(plan: EvaluationPlan, earlier_rows: list[TableRow]) -> list[TableRow]:

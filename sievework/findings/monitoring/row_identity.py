@@ -6,15 +6,18 @@ equal earlier ones by chance, as in a table of a few categories, are not subtrac
 
 from collections.abc import Sequence
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+from scipy.special import ndtr
 
 from sievework.execution.executor import Batches, collect_table, map_partitions
 from sievework.findings.evaluation.plan import EvaluationPlan
 from sievework.findings.evaluation.sources import LabeledRows, find_columns
 from sievework.findings.evaluation.value_hashes import hash_fields, hash_values
+from sievework.statistics.effect_sizes import Z_95
 from sievework.utils import arrow_lists
 from sievework.utils.hashing import hash_integers
 
@@ -53,24 +56,58 @@ def _is_label_missing(strings: pa.Array, plan: EvaluationPlan) -> np.ndarray:
     return arrow_lists.to_mask(plan.label.parser.parse_categories(strings).is_null())
 
 
-def find_new_rows(previous: pa.Table, current: pa.Table) -> np.ndarray:
-    """A mask of the rows of `current` that `previous` lacked. Both come from `hash_source`."""
-    is_added = _subtract_multiset(_combine_with_label(current, "fields"), _combine_with_label(previous, "fields"))
+class NewRows(NamedTuple):
+    mask: np.ndarray
+    variance_inflation: float = 1  # over 1 if they may be only the difference of two independent samples
+
+
+def find_new_rows(previous: pa.Table, current: pa.Table) -> NewRows:
+    """The rows of `current` that `previous` lacked. Both come from `hash_source`."""
+    retained = current.slice(0, len(previous))
+    if retained["fields"].equals(previous["fields"]):
+        corrected_count = int(np.sum(retained["label"].to_numpy() != previous["label"].to_numpy()))
+        is_appended = np.arange(len(current)) >= len(previous)
+        return NewRows(is_appended | _is_relabeled(is_appended, corrected_count))
+    earlier, later = (_combine_with_label(hashes, "fields") for hashes in (previous, current))
+    is_added = _subtract_multiset(later, earlier)
     added_count = int(is_added.sum())
     removed_count = len(previous) - (len(current) - added_count)
-    if not removed_count:
-        return is_added
     previous_fields = previous["fields"].to_numpy()
     if pd.Series(previous_fields).duplicated(keep=False).mean() <= MAX_REPEATED_SHARE:
+        if not removed_count:
+            return NewRows(is_added)
         is_unseen = _subtract_multiset(current["fields"].to_numpy(), previous_fields)
-        unseen_count = int(is_unseen.sum())
-        retained_count = len(current) - unseen_count
-        if added_count - unseen_count > max(unseen_count, MAX_CORRECTED_SHARE * retained_count):
-            return np.ones(len(current), bool)
+        if _is_relabeled(is_unseen, added_count - int(is_unseen.sum())):
+            return NewRows(np.ones(len(current), bool))
         is_outside = ~_find_overlap(previous, current)
         has_only_chance_matches = np.sum(is_outside & ~is_unseen) <= MAX_REPEATED_SHARE * is_outside.sum()
-        return is_outside if has_only_chance_matches else is_unseen
-    return is_added if removed_count <= MAX_REMOVED_SHARE * added_count else ~_find_overlap(previous, current)
+        return NewRows(is_outside if has_only_chance_matches else is_unseen)
+    is_overlap = _find_overlap(previous, current)
+    if removed_count > MAX_REMOVED_SHARE * added_count:
+        has_only_removals = not (added_count or is_overlap.any()) and _has_retained_rows(later, earlier, 0)
+        return NewRows(is_added if has_only_removals else ~is_overlap)
+    if not added_count or is_overlap.any() or _has_retained_rows(earlier, later, removed_count):
+        return NewRows(is_added)
+    return NewRows(is_added, (len(previous) + len(current)) / added_count)
+
+
+def _is_relabeled(is_unseen: np.ndarray, corrected_count: int) -> bool:
+    unseen_count = int(is_unseen.sum())
+    return corrected_count > max(unseen_count, MAX_CORRECTED_SHARE * (len(is_unseen) - unseen_count))
+
+
+def _has_retained_rows(earlier: np.ndarray, later: np.ndarray, removed_count: int) -> bool:
+    """Whether `later` lacks significantly fewer of the `earlier` hashes than an independent sample would."""
+    totals = np.unique_counts(np.concatenate([earlier, later])).counts
+    share = len(earlier) / (len(earlier) + len(later))
+    # For each distinct row, the count in `earlier` minus that in `later` is about normal. Its positive part is removed.
+    means = totals * (2 * share - 1)
+    deviations = 2 * np.sqrt(totals * share * (1 - share))
+    probabilities = ndtr(means / deviations)
+    densities = np.exp(-((means / deviations) ** 2) / 2) / np.sqrt(2 * np.pi)
+    removed_means = means * probabilities + deviations * densities
+    removed_variances = (means - removed_means) * removed_means + deviations**2 * probabilities
+    return bool(removed_count + Z_95 * np.sqrt(max(removed_variances.sum(), 0)) < removed_means.sum())
 
 
 def _combine_with_label(hashes: pa.Table, column: str) -> np.ndarray:
