@@ -60,6 +60,11 @@ def explain_disagreements(summary: Mapping[str, Any]) -> dict[str, list[str]]:
 
 
 def _explain_findings(answers: _Answers) -> Iterator[str]:
+    if answers.has_significant_hypothesis and answers.discovery_count == 0:
+        yield (
+            "The test of the hypotheses stands although no pattern is significant: a pattern is corrected for all "
+            "the others that were tested, so it needs stronger evidence."
+        )
     if answers.finding_count != 0:
         return
     if answers.discovery_count:

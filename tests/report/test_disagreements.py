@@ -46,3 +46,10 @@ def test_results_without_an_error_rate_are_not_called_reliable(finding_count):
     summary["dataset"]["dependence_warning"] = "The rows form clusters."
     summary["significance"]["leading"]["controls"] = None
     assert explain_disagreements(summary) == {}
+
+
+def test_a_significant_hypothesis_is_reconciled_with_no_significant_pattern():
+    section = {"leading": {"count": 0, "controls": "fwer"}, "hypotheses": {"significant": 1}, "discoveries": 0}
+    [sentence] = explain_disagreements({"significance": section})["significance"]
+    assert sentence.startswith("The test of the hypotheses stands although no pattern is significant")
+    assert explain_disagreements({"significance": section | {"hypotheses": {"significant": 0}}}) == {}

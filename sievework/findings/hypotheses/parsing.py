@@ -134,7 +134,7 @@ class SegmentParser:
 
     def _build_name_error(self, text: str, noun: str) -> _InvalidTextError:
         name = self._name_index.find_category(_unquote(text), [fold_spelling])
-        if name in self.unusable_columns:
+        if name is not None and name in self.unusable_columns:
             return _InvalidTextError(f"{name!r} cannot be used: {self.unusable_columns[name]}.")
         return _InvalidTextError(f"{text.strip()!r} is not {noun} of the clean data.", text, self.layout.names)
 
