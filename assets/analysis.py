@@ -80,7 +80,8 @@ def finding_changes(context: dg.AssetExecutionContext, catalog: CatalogResource)
         from sievework.findings.monitoring.changes import MonitoredRun
 
         history_file = catalog.home.get_history_file(outputs.config.name)
-        return {"monitored_run": MonitoredRun(history_file, outputs.fingerprint, outputs.versions["finding_changes"])}
+        version = outputs.versions["finding_changes"]
+        return {"monitored_run": MonitoredRun(history_file, outputs.fingerprint, version, outputs.config.source.label)}
 
     yield from materialize(context, build_arguments)
 

@@ -29,7 +29,9 @@ def run(tmp_path):
         (path := tmp_path / "source.csv").write_text(content)
         raw_dataset = read_data(path, label, Executor())
         plan = compute_plan(raw_dataset, settings)
-        monitored = MonitoredRun(tmp_path / "history", str(hash(content)), str(hash((content, label, str(settings)))))
+        monitored = MonitoredRun(
+            tmp_path / "history", str(hash(content)), str(hash((content, label, str(settings)))), label
+        )
         changes = monitor_findings(raw_dataset, plan, monitored)
         changes.history.write(monitored.history_file)
         return changes
@@ -158,6 +160,13 @@ def test_a_run_without_new_rows_raises_no_alarm_and_retains_the_comparison(run):
     first, second = notice.present().summary["changes"]["messages"]
     assert "the label was 'churn'" in first
     assert " gone" in second
+
+
+def test_two_labels_without_a_name_are_not_compared(run, tmp_path):
+    for name in ("churn", "contract"):
+        EARLIER[name].to_csv(tmp_path / f"{name}.txt", index=False, header=False)
+        changes = run(EARLIER[["tenure", "region", "charge"]], f"file:{tmp_path / name}.txt")
+    assert changes.comparison.headline.startswith("Monitoring starts again: the label was 'file:")
 
 
 def test_a_missing_column_or_a_damaged_history_is_reported_and_fails_nothing(run, tmp_path):

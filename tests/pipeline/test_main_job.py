@@ -104,7 +104,8 @@ def test_results_of_other_settings_are_never_shown_together(home):
     run = invoke_cli(home, "run", "fruit", "--set", "patterns.min_count=30", "--only", "patterns")
     assert run.summary["patterns"]["min_count"] == 30
     assert "trees" in run.summary
-    assert run.summary["significance"].keys() == {"leading", "label_over_time"}  # no minimum count affects them
+    # No minimum count affects these.
+    assert run.summary["significance"].keys() == {"leading", "label_over_time", "changes"}
     assert "significant_patterns.parquet" not in hash_files(run.directory)
     report = (run.directory / "report.html").read_text()
     assert 'id="trees"' in report

@@ -77,6 +77,9 @@ def test_released_findings_match_new_rows(release, home, tmp_path):
     expected = {"finding_0": [True, False, False, True, False], "finding_1": [True, True, False, False, False]}
     assert sievework.load_results("orders", home).match_findings(rows).to_dict("list") == expected
     rows.to_csv(tmp_path / "new.csv", index=False)
+    refused = invoke_cli(home, "evaluate", "orders", tmp_path / "new.csv")
+    assert refused.status == 2
+    assert "lack evaluation.json" in refused.output
     run = invoke_cli(home, "apply", "orders", tmp_path / "new.csv", "--output", tmp_path / "matches.csv")
     assert run.status == 0, run.output
     assert pd.read_csv(tmp_path / "matches.csv")[list(expected)].to_dict("list") == expected

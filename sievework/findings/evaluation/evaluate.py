@@ -151,7 +151,7 @@ def _describe_shift(finding: PublishedFinding, effect: Effect, counts: FindingCo
 
 
 def _format_ratio(ratio: float) -> str:
-    return f"{ratio:,.{2 if ratio < 10 else 0}f}"
+    return f"{ratio:,.{2 if ratio < 10 else 1}f}"
 
 
 def _compare_effects(

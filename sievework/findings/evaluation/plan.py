@@ -1,5 +1,6 @@
 """evaluation.json: the findings' earlier effects, and how to read the label, strata and units of new rows."""
 
+from collections.abc import Sequence
 from typing import Self
 
 import numpy as np
@@ -82,12 +83,6 @@ class EvaluationPlan(Model):
     ) -> Self:
         search = result.search
         assert clean_dataset.plan.label
-        adjusted = [
-            Condition(name, Operator.MISSING.value)
-            if matcher.kind == "table"
-            else Condition(ITEMS_COLUMN, Operator.CONTAINS.value, name)
-            for name in search.adjust_for
-        ]
         findings = (
             PublishedFinding(
                 segment=finding.segment_text,
@@ -102,7 +97,7 @@ class EvaluationPlan(Model):
         return cls(
             findings=tuple(findings),
             matcher=matcher,
-            adjustment=FindingMatcher.from_findings([(condition,) for condition in adjusted], clean_dataset, settings),
+            adjustment=_build_adjustment(search.adjust_for, matcher, clean_dataset, settings),
             label=_build_label_column(clean_dataset.plan.label, settings),
             units=UnitColumns.from_dataset(clean_dataset),
             count_column=None if settings.count_column == "none" else settings.count_column,
@@ -132,6 +127,18 @@ class EvaluationPlan(Model):
         if not self.is_numeric:
             return ClassOutcome(name, self.label.categories.index(name))
         return ShiftOutcome(name, 1 if name == "high" else -1, self.statistic, self.center, self.deviation)
+
+
+def _build_adjustment(
+    adjust_for: Sequence[str], matcher: FindingMatcher, clean_dataset: CleanDataset, settings: CleaningSettings
+) -> FindingMatcher:
+    if not adjust_for:  # building a matcher reads every item's name
+        return matcher.model_copy(update={"findings": (), "columns": ()})
+    if matcher.kind == "table":
+        conditions = [Condition(name, Operator.MISSING.value) for name in adjust_for]
+    else:
+        conditions = [Condition(ITEMS_COLUMN, Operator.CONTAINS.value, name) for name in adjust_for]
+    return FindingMatcher.from_findings([(condition,) for condition in conditions], clean_dataset, settings)
 
 
 def _build_label_column(label: LabelEncoding, settings: CleaningSettings) -> MatchedColumn:

@@ -43,6 +43,11 @@ class MonitoredRun(NamedTuple):
     history_file: Path
     fingerprint: str  # of the source's content
     data_version: str  # of the asset
+    label_argument: str | None = None  # of `--label`
+
+    def identify_label(self, plan: EvaluationPlan) -> str:
+        """The reader names every label `class` that has no column, such as `item:tea` and `file:labels.txt`."""
+        return (plan.label.name == "class" and self.label_argument) or plan.label.name
 
 
 @dataclass(frozen=True)
@@ -97,7 +102,13 @@ def monitor_findings(raw_dataset: RawDataset, plan: EvaluationPlan, run: Monitor
     if is_retained and comparison and not comparison.rows:  # a notice is given once
         comparison = None
     names = tuple(name for name in source.names if name != plan.count_column)
-    version = SourceVersion(fingerprint=run.fingerprint, column_names=names, plan=plan, comparison=comparison)
+    version = SourceVersion(
+        fingerprint=run.fingerprint,
+        label=run.identify_label(plan),
+        column_names=names,
+        plan=plan,
+        comparison=comparison,
+    )
     history = History(version, hash_source(source, names, plan).drop_columns("row"))
     return FindingChanges(plan.is_numeric, comparison, is_retained, history)
 
@@ -110,9 +121,10 @@ def _find_comparison(raw_dataset: RawDataset, plan: EvaluationPlan, run: Monitor
         return Comparison(data_version=run.data_version, headline=f"Monitoring starts again: {error}")
     if history is None:
         return None
-    earlier_plan, latest = history.version.plan, history.version.comparison
-    if earlier_plan.label.name != plan.label.name:
-        headline = f"Monitoring starts again: the label was {earlier_plan.label.name!r} and is {plan.label.name!r}."
+    earlier_plan = history.version.plan
+    latest = history.version.comparison
+    if history.version.label != (label := run.identify_label(plan)):
+        headline = f"Monitoring starts again: the label was {history.version.label!r} and is {label!r}."
         warnings = (f"The last comparison of the earlier label: {latest.headline}",) if latest and latest.rows else ()
         return Comparison(data_version=run.data_version, headline=headline, warnings=warnings)
     if history.version.fingerprint == run.fingerprint:

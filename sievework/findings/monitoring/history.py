@@ -31,6 +31,7 @@ class Comparison(Model):
 class SourceVersion(Model):
     format: int = FORMAT
     fingerprint: str
+    label: str  # as `MonitoredRun.identify_label` gives it
     column_names: tuple[str, ...]  # those in the hash `fields`
     plan: EvaluationPlan
     comparison: Comparison | None  # the latest
