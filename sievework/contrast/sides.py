@@ -9,7 +9,7 @@ import numpy as np
 
 from sievework.cleaning.inference.cleaning_plan import CleaningPlan
 from sievework.cleaning.inference.column_decisions import describe_unknown_column
-from sievework.cleaning.parsing.category_index import CategoryIndex, fold_number, fold_spelling
+from sievework.cleaning.parsing.category_index import resolve_setting_value
 from sievework.dataset import Schema, format_number
 from sievework.errors import InputError
 from sievework.findings.conditions import Operator
@@ -63,9 +63,7 @@ def list_sides(column: int, schema: Schema, sample: ColumnBatch, baseline: str |
             f"{format_count(len(sides), 'value')}: {format_names(names, 6)}."
         )
     if baseline is not None:
-        index = CategoryIndex({name: name for name in names})
-        if (match := index.find_category(baseline, [fold_spelling, fold_number])) is None:
-            raise InputError(f"findings.baseline must be one of {format_names(names)}, but it is {baseline!r}.")
+        match = resolve_setting_value("findings.baseline", baseline, names)
         return sorted(sides, key=lambda side: side.name != match)
     return sides if feature.is_ordered or feature.kind == "number" else sorted(sides, key=_rank_side)
 

@@ -6,10 +6,8 @@ from typing import Literal
 
 import numpy as np
 
-from sievework.cleaning.parsing.category_index import CategoryIndex, fold_number, fold_spelling
-from sievework.errors import InputError
+from sievework.cleaning.parsing.category_index import resolve_setting_value
 from sievework.findings.source import ColumnBatch
-from sievework.utils.formatting import format_names
 
 # A few rows that multiply the standard deviation by this factor leave no power to a test of the mean.
 MAX_OUTLIER_FACTOR = 5
@@ -72,12 +70,8 @@ def list_outcomes(
         outcomes = [ClassOutcome(name, index) for index, name in enumerate(classes)]
         if positive_class is None and len(outcomes) == 2:
             positive_class = classes[int(class_counts[1] <= class_counts[0])]
-    names = [outcome.name for outcome in outcomes]
     if positive_class is not None:
-        index = CategoryIndex({name: name for name in names})
-        if (match := index.find_category(positive_class, [fold_spelling, fold_number])) is None:  # True is 1 and 1.0
-            raise InputError(f"positive_class must be one of {format_names(names)}, but it is {positive_class!r}.")
-        positive_class = match
+        positive_class = resolve_setting_value("positive_class", positive_class, [outcome.name for outcome in outcomes])
     return sorted(outcomes, key=lambda outcome: outcome.name != positive_class)
 
 

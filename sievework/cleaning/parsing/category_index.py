@@ -1,10 +1,12 @@
 """Maps new spellings of a category to the one that the analyzed data had."""
 
 import re
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from fractions import Fraction
 
 from sievework.cleaning.parsing.normalization import normalize_spelling
+from sievework.errors import InputError
+from sievework.utils.formatting import format_names
 from sievework.utils.value_syntax import FALSE_WORDS, TRUE_WORDS
 
 type Fold = Callable[[str], str]
@@ -37,6 +39,14 @@ class CategoryIndex:
                 index.setdefault(fold(spelling), set()).add(category)
             self._indexes[fold] = index
         return self._indexes[fold]
+
+
+def resolve_setting_value(key: str, value: str, names: Sequence[str]) -> str:
+    """The one of `names` that the setting `key` spells. True is 1 and 1.0."""
+    match = CategoryIndex({name: name for name in names}).find_category(value, [fold_spelling, fold_number])
+    if match is None:
+        raise InputError(f"{key} must be one of {format_names(names)}, but it is {value!r}.")
+    return match
 
 
 def fold_spelling(value: str) -> str:
