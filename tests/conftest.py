@@ -1,3 +1,4 @@
+import gc
 import os
 import shutil
 import sqlite3
@@ -68,6 +69,10 @@ def fail_skip_in_ci(report):
         report.outcome = "failed"
         report.longrepr = f"A skip is a failure in CI: {report.longrepr}"
     return report
+
+
+def pytest_collection_finish():
+    gc.freeze()  # full collections would traverse the modules of Dagster, Spark and numba again and again
 
 
 def pytest_configure():

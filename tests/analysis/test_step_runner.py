@@ -37,6 +37,7 @@ def test_the_stage_findings_gives_the_findings_of_significance_without_mining(tm
     assert findings.summary["significance"] == {
         "leading": significance.summary["significance"]["leading"],
         "label_over_time": None,
+        "changes": None,
     }
     assert findings.tables["leading_findings"].sentence[0] in findings.summary["findings"]["significance"]
     assert "closed_patterns" in significance.tables.keys() - findings.tables.keys()

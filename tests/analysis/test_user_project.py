@@ -34,6 +34,7 @@ def run_dagster(tmp_path):
     return run
 
 
+@pytest.mark.system
 def test_analyze_runs_inside_an_asset_of_the_user(run_dagster):
     script = """
 import dagster, assets
@@ -43,6 +44,7 @@ print(result.output_for_node("churn_findings").sentence.tolist())
     assert "plan = " in run_dagster("python", "-c", script)
 
 
+@pytest.mark.system
 def test_sievework_loads_as_a_second_code_location(run_dagster):
     query = "{ assetNodes { assetKey { path } repository { location { name } } } }"
     reply = run_dagster("dagster-graphql", "--workspace", "workspace.yaml", "--text", query)

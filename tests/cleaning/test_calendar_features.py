@@ -84,7 +84,7 @@ def test_stages_see_calendar_features_without_trivial_rules():
     times = generate_times(730).dt.tz_localize(None)
     is_late = rng.random(ROW_COUNT) < np.where(times.dt.hour >= 18, 0.8, 0.1)
     frame = pd.DataFrame({"sent": times, "is_cold": times.dt.month.isin([12, 1, 2]), "late": is_late})
-    assert prepare(frame, "late").schema.design.unit == "row"
+    assert prepare(frame.drop(columns="is_cold"), "late").schema.design.unit == "row"
     assert "hour(sent) >= 18" in sievework.find_significant(frame, "late", permutations=20).leading["sentence"][0]
     results = sievework.analyze(frame, "late", ["findings"])
     matches = results.match_findings(frame.assign(sent=times.dt.strftime("%Y-%m-%d %H:%M")))

@@ -1,7 +1,10 @@
 import subprocess
 import sys
 
+import pytest
 
+
+@pytest.mark.system
 def test_releasing_java_objects_stops_before_the_jvm_does():
     # py4j releases objects on a thread of its own, which this backlog keeps busy through the exit. Cut off, it
     # always logs a traceback at INFO, and now and then one at ERROR, which users see.

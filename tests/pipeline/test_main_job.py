@@ -96,7 +96,13 @@ def test_a_schedule_tick_with_nothing_changed_requests_no_run(home):
 
 def test_a_changed_alpha_reruns_neither_cleaning_nor_mining(home):
     run = invoke_cli(home, "run", "fruit", "--set", "significance.alpha=0.01")
-    assert get_computed_assets(run) == {"significant_patterns", "leading_findings", "finding_changes", "dataset_report"}
+    assert get_computed_assets(run) == {
+        "significant_patterns",
+        "leading_findings",
+        "contrast_findings",
+        "finding_changes",
+        "dataset_report",
+    }
     assert run.summary["significance"]["alpha"] == 0.01
 
 
@@ -189,6 +195,7 @@ def test_help_imports_neither_dagster_nor_spark():
     assert subprocess.run([sys.executable, "-c", script]).returncode == 0
 
 
+@pytest.mark.system
 def test_a_killed_run_leaves_the_results_and_the_next_one_resumes(home, tmp_path):
     before, arguments = hash_files(home / "results"), ("run", write_table(tmp_path / "new.csv", 500), "--name", "fruit")
     process = start_cli(home, *arguments)

@@ -57,6 +57,7 @@ def serialize_result(result):
 OPTIONS = {"depth": 3, "folds": 3, "max_features": 3}
 
 
+@pytest.mark.system
 def test_a_new_process_gives_the_same_results_without_a_jvm():
     script = (
         "from tests.trees.test_comparison import *; import pyspark;"

@@ -85,6 +85,7 @@ CASES = {
         ["if(level = 3, -999, level)", "nullif(level, 3)"],
     ),
 }
+QUICK_CASES = ("timestamp", "clock")  # each case loads a model into Spark, which takes seconds
 
 
 @pytest.fixture
@@ -94,7 +95,9 @@ def new_york_spark(spark):
     spark.conf.set("spark.sql.session.timeZone", "UTC")
 
 
-@pytest.mark.parametrize("case", CASES)
+@pytest.mark.parametrize(
+    "case", [pytest.param(case, marks=[] if case in QUICK_CASES else pytest.mark.system) for case in CASES]
+)
 def test_every_form_of_a_column_gives_the_training_classes(case, new_york_spark, tmp_path):
     values, settings, expressions = CASES[case]
     settings = settings | {"dependence.time_column": "none", "dependence.group_column": "none"}
