@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from sievework.cleaning.clean import TYPICAL_BASKET_LENGTH
 from sievework.errors import InputError
 from sievework.execution.executor import (
     broadcast_value,
@@ -35,7 +36,6 @@ from sievework.step_result import CheckResult, CheckResults, Presentation, StepR
 from sievework.utils.formatting import format_count
 
 MAX_ROWS = 10_000_000  # their hashes are compared on the driver
-_TYPICAL_BASKET_LENGTH = 30
 _MAX_DESCRIBED_FINDINGS = 5
 
 
@@ -90,7 +90,7 @@ def monitor_findings(raw_dataset: RawDataset, plan: EvaluationPlan, run: Monitor
     """Without `run`, as in `analyze`, there is no history to read or to extend."""
     if run is None:
         return FindingChanges(plan.is_numeric)
-    cell_count = len(raw_dataset.layout.columns) or _TYPICAL_BASKET_LENGTH
+    cell_count = len(raw_dataset.layout.columns) or TYPICAL_BASKET_LENGTH
     byte_count = estimate_bytes(raw_dataset.record_counts.read, 2 * cell_count)
     raw_dataset = replace(raw_dataset, rows=collect_if_small(raw_dataset.rows, byte_count))
     source = LabeledRows.from_raw(raw_dataset, plan)
