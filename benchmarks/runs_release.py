@@ -21,7 +21,7 @@ for name, frame, label in (("adult", adult, "x14"), ("ames", ames, "Sale_Price")
     measure(f"`analyze`, {name}", lambda: sievework.analyze(frame, label), 2)
     measure(f"findings, {name}", lambda: sievework.analyze(frame, label, [findings_stage]), 1)
 labels = adult.pop("x14")
-for function in ("prepare", "find_significant", "measure_complexity", "compare_criteria", "learn_network"):
+for function in ("find_significant", "measure_complexity", "compare_criteria", "learn_network"):
     measure(f"`{function}`, adult", lambda: getattr(sievework, function)(adult, labels))
 for function in ("mine_patterns", "mine_rules"):
     measure(f"`{function}`, adult", lambda: getattr(sievework, function)(adult).table)
