@@ -90,6 +90,7 @@ def test_invalid_options_and_failed_expectations_raise_an_input_error(fruit, opt
         sievework.analyze(fruit[0], "outcome", **options)
 
 
+@pytest.mark.system
 def test_analyze_starts_no_jvm_imports_no_dagster_and_writes_no_file(tmp_path):
     source = write_table(tmp_path / "fruit.csv")
     script = f"""

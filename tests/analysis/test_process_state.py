@@ -8,6 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import matplotlib
 import pyarrow as pa
+import pytest
 
 from sievework.cleaning.checks.gx_adapter import build_expectation, import_great_expectations, run_expectations
 from sievework.utils.plotting import create_chart
@@ -28,6 +29,7 @@ assert warnings.showwarning is not before[1], "the caller can no longer capture 
 """
 
 
+@pytest.mark.system
 def test_analyze_leaves_warnings_logging_and_the_environment_unchanged():
     run = subprocess.run([sys.executable, "-c", SCRIPT], capture_output=True, text=True)
     assert run.returncode == 0, run.stderr

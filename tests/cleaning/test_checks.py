@@ -150,6 +150,7 @@ def test_an_invalid_expectation_raises_input_error(typed_rows, expectation, mess
         find_failed_expectations(typed_rows, [expectation])
 
 
+@pytest.mark.system
 def test_importing_great_expectations_does_not_exit_a_python_c_process():
     script = "from sievework.cleaning.checks.gx_adapter import *; print(import_great_expectations().__name__)"
     result = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)

@@ -101,6 +101,7 @@ def test_crossed_folds_hold_out_groups_and_periods():
     assert check_criterion_comparison(result, dataset)["folds_are_disjoint_and_complete"].passed
 
 
+@pytest.mark.system
 def test_mllib_trains_on_the_same_rows(spark):
     dataset = generate_dataset(generators.generate_panel)
     expected, actual = (

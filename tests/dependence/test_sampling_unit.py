@@ -181,6 +181,7 @@ def test_spark_assigns_the_same_units_as_the_driver(rng, generate, spark, monkey
     assert results[0] == results[1]
 
 
+@pytest.mark.system
 def test_noise_labels_rarely_give_a_discovery():
     """Of 108 runs, a true rate of 5% exceeds 11 once in a hundred, and one of 20% stays within it less often."""
     label_options = [{}, {"prevalence": None}] * 3

@@ -156,6 +156,7 @@ def spark_frame(spark):
         spark.conf.set(key, value)
 
 
+@pytest.mark.system
 def test_each_spark_type_gives_the_result_of_its_arrow_table(spark_frame, monkeypatch):
     monkeypatch.setattr("sievework.cleaning.inference.sampling.MAX_SAMPLE_ROWS", 60)  # so that tasks parse the rows
     frame = spark_frame.selectExpr("y", *(f"{expression} as {name}" for name, expression in SPARK_COLUMNS.items()))
@@ -177,6 +178,7 @@ def test_a_spark_timestamp_has_the_hours_of_the_session(spark_frame):
     assert prepare(frame.coalesce(1)).schema.features[1].states == ("9", "17")
 
 
+@pytest.mark.system
 def test_spark_rows_survive_the_loss_of_cached_blocks_and_are_released(spark, monkeypatch):
     monkeypatch.setattr("sievework.cleaning.inference.sampling.MAX_SAMPLE_ROWS", 50)
     context = spark.sparkContext._jsc

@@ -86,6 +86,7 @@ def test_the_jobs_select_no_asset_of_another_project(deployment):
         assert not merged.resolve_job_def(job).asset_layer.selected_asset_keys & {asset.key for asset in foreign}
 
 
+@pytest.mark.system
 def test_concurrent_runs_of_two_files_with_one_stem_get_two_names(deployment, spark, tmp_path, monkeypatch):
     sources = []
     for directory, row_count in (("a", 400), ("b", 300)):
@@ -127,6 +128,7 @@ def test_a_killed_backfill_worker_fails_its_own_data_set_only():
     assert [outcome.status for outcome in _run_in_workers(die_on_b, list("abcde"), jobs=2)] == [0, 1, 0, 0, 0]
 
 
+@pytest.mark.system
 def test_a_backfill_then_the_schedule_and_list_and_remove(deployment, spark, tmp_path, tick):
     home = deployment.home.root
     sources = [write_table(tmp_path / "a.csv"), tmp_path / "b.csv", write_table(tmp_path / "c.csv", 300)]

@@ -37,5 +37,6 @@ def test_assets_equal_the_library_and_a_new_alpha_reuses_the_null(run_pipeline, 
 
     rerun = run_pipeline(source, *options, "--set", "significance.alpha=0.01", home=home)
     before, after = versions["data_versions"], rerun.summary["provenance"]["data_versions"]
-    assert [asset for asset in before if before[asset] != after[asset]] == ["significant_patterns", "leading_findings"]
+    changed = {asset for asset in before if before[asset] != after[asset]}
+    assert changed == {"significant_patterns", "leading_findings", "finding_changes", "contrast_findings"}
     assert 0 < rerun.summary["significance"]["discoveries"] < summary["discoveries"]

@@ -27,6 +27,7 @@ def case(request):
     return frame, label, compare_criteria(frame, label, depth=DEPTH, folds=3)
 
 
+@pytest.mark.system
 def test_the_depth_curve_equals_refitting_at_each_depth(case, spark):
     frame, label, result = case
     by_fold = result.tables["criterion_by_fold"].to_pandas().set_index(["criterion", "depth", "fold"])
@@ -54,6 +55,7 @@ def test_a_deep_tree_equals_the_estimators_tree_node_for_node(case, spark, crite
     assert importances.tolist() == pytest.approx(model.featureImportances.toArray())
 
 
+@pytest.mark.system
 def test_both_engines_give_the_same_tables(spark):
     frame, label = generate_mixed_table(900, 8)
     options = {"depth": 3, "folds": 2, "max_features": 3}

@@ -147,6 +147,7 @@ def test_text_gives_the_numbers_that_cleaning_parses(parser, spark):
 
 
 @pytest.mark.parametrize("zone", [None, "Asia/Kolkata"])
+@pytest.mark.system
 def test_calendar_features_are_computed_from_their_date_column(zone, new_york_spark, tmp_path):
     times = pd.Timestamp("2021-01-01") + pd.to_timedelta(np.random.default_rng(0).integers(0, 1_500_000, 600), "min")
     labels = np.select(
