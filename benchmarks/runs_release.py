@@ -40,7 +40,7 @@ def bench_against_release() -> Table:
 
     Each call has a pandas frame and default settings; its time is the least of up to three. "findings" is the stage
     `findings`, and for the release the stage `significance`. The release analyses 85 of the 327,346 flights, one for
-    each time block; this version analyses them all.
+    each time block; this version analyses them all. On a shared machine a ratio varies by up to two times between runs.
     """
     current = time_calls(Path(__file__).parents[1], "findings")
     if not (release := os.environ.get("SIEVEWORK_RELEASE")):
