@@ -7,8 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sievework.execution.reduction import reduce_partitions
-from sievework.findings.counting import FindingCounts, RowTotals, SegmentCounter, merge_counts
+from sievework.findings.counting import FindingCounts, RowTotals, SegmentCounter
 from sievework.findings.effects import estimate_effect
 from sievework.findings.outcomes import FindingOutcome, ShiftOutcome, list_outcomes
 from sievework.findings.residuals import StratifiedOutcome
@@ -58,10 +57,7 @@ def run_hypothesis_tests(
     outcomes = _select_outcomes(classes, source.class_counts.tolist(), sample.target, settings.positive_class)
     counted = [(outcome, conjunction) for outcome in outcomes for conjunction in segments.values()]
     counter = SegmentCounter(layout, stratification, counted, other_segments=())
-    if len(sample.labels) < source.class_counts.sum():
-        all_counts, _ = reduce_partitions(source.rows, counter.count_partition, merge_counts)
-    else:
-        all_counts, _ = counter.count_batch(sample)
+    all_counts, _ = counter.count_rows(source, sample)
     correlations = {
         outcome: StratifiedOutcome(outcome, outcome.compute_scores(sample), strata, clusterings).correlations
         for outcome in outcomes
